@@ -129,27 +129,34 @@ func (op *operation) restartDue(host *join.Host) bool {
 
 // afterRestart runs a volume's step once this run has started the instance, or at once if no start is due.
 // If waiting could hold up the changes that the start waits for, it leaves the step to the last of them.
-func (op *operation) afterRestart(ctx context.Context, volumeID string, step func(context.Context) error) error {
+// The step is then not done, since this resource is saved before anyone knows how it went.
+func (op *operation) afterRestart(
+	ctx context.Context, volumeID string, step func(context.Context) (done bool, err error),
+) (done bool, err error) {
 	const recheck = 100 * time.Millisecond
 	// Its error will be another resource's, as text, so that it can stand beside those of other volumes.
 	leftToAnother := func(ctx context.Context) error {
-		if err := step(ctx); err != nil {
-			return fmt.Errorf("the command of volume %s had waited for the start, and is not recorded as pending, so "+
-				"run it by hand or with `pulumi up --replace` on its attachment: %s", volumeID, err.Error())
+		if _, err := step(ctx); err != nil {
+			return fmt.Errorf("the guest step of volume %s failed, and the next `pulumi up` runs it again: %s",
+				volumeID, err.Error())
 		}
 		return nil
 	}
-	for op.restartDue(op.Host) {
+	op.restartDue(op.Host) // takes over a start that another process has left
+	for {
+		ran, err := op.instances.InGuestUnlessRestartDue(ctx, op.Host.ID, func(ctx context.Context) (err error) {
+			done, err = step(ctx)
+			return err
+		})
+		if ran || err != nil {
+			return done && err == nil, err
+		}
 		if op.Host.Upcoming(ctx) == join.Queued && op.instances.AfterRestart(op.Host.ID, leftToAnother) {
-			return nil
+			return false, nil
 		}
 		report.Waiting(ctx, "waiting for the instance's other changes, and its start", "")
 		if err := cmp.Or(restartAfterLastChange(ctx, op.Host), watch.Sleep(ctx, recheck)); err != nil {
-			return err
+			return false, err
 		}
 	}
-	if ran, err := op.instances.InGuestUnlessRestartDue(ctx, op.Host.ID, step); ran || err != nil {
-		return err
-	}
-	return op.afterRestart(ctx, volumeID, step) // a stop came first
 }

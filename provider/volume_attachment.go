@@ -217,10 +217,10 @@ func (v VolumeAttachmentProperties) attach(ctx context.Context, commandDue bool)
 
 	op.Joined()
 	command := commandOf(op.Inputs, "commandAfterAttaching")
-	err = op.afterRestart(ctx, v.VolumeID, func(ctx context.Context) error {
-		return op.volumes.AfterAttach(ctx, v.join(), command)
+	done, err := op.afterRestart(ctx, v.VolumeID, func(ctx context.Context) (done bool, err error) {
+		return true, op.volumes.AfterAttach(ctx, v.join(), command)
 	})
-	if err == nil {
+	if done {
 		state.CommandPending = nil
 	}
 	action = fmt.Sprintf("finish commandAfterAttaching, although volume %s is attached to instance %s",

@@ -26,10 +26,10 @@ func (s *scenario) threeNewVolumes() (program harness.Program, ids []string) {
 }
 
 // restores checks that an up boots the instance once, on the new volumes, and then mounts each of them.
-func (s *scenario) restores(program harness.Program, ids []string, flags ...string) {
+func (s *scenario) restores(program harness.Program, ids []string, flags ...string) outcome {
 	s.Helper()
 	o := s.up(program, flags...)
-	s.assertNothingLost(o, program)
+	s.assertConverged(o, program)
 	require.Len(s, s.cloud.Boots(), 1)
 	assert.Equal(s, ids, s.cloud.Boots()[0].Volumes)
 	for _, id := range ids {
@@ -37,6 +37,7 @@ func (s *scenario) restores(program harness.Program, ids []string, flags ...stri
 	}
 	assert.Equal(s, len(ids), o.count("SendCommand"))
 	assert.NotContains(s, o.Warnings(), afterInput)
+	return o
 }
 
 func (s *scenario) upBeforeARestore() *simguest.Guest {
@@ -54,6 +55,10 @@ func TestEveryCommandFollowsTheOneStartOfARestore(t *testing.T) {
 		s.upBeforeARestore()
 		program, ids := s.threeNewVolumes()
 		s.restores(program, ids, "--parallel=1")
+		// Two resources were saved before their commands ran, so the next update runs those again.
+		o := s.up(program)
+		s.assertNothingLost(o, program)
+		assert.Equal(s, 2, o.count("SendCommand"))
 	})
 	t.Run("when each attachment depends on all that is slow to come", func(t *testing.T) {
 		s := alone(t)
@@ -64,21 +69,21 @@ func TestEveryCommandFollowsTheOneStartOfARestore(t *testing.T) {
 		program["quick"] = networkInterface(awssim.InterfaceA, instanceB, 1)
 		program["slow"] = networkInterface(awssim.InterfaceB, instanceB, 2)
 		s.cloud.SetLatency(awssim.InterfaceB, 2*moment)
-		s.restores(program, ids)
+		s.assertNothingLost(s.restores(program, ids), program)
 	})
 }
 
-// With one worker, a resource is saved before the start, so its command cannot be recorded as pending.
-func TestACommandThatFailsAfterItsResourceWasSavedIsNamedAndRunByAReplace(t *testing.T) {
+// With one worker, a resource is saved before the start, and so with its command pending.
+func TestACommandThatFailsAfterItsResourceWasSavedIsNamedAndRunByTheNextUp(t *testing.T) {
 	s := alone(t)
 	g := s.upBeforeARestore()
 	program, ids := s.threeNewVolumes()
 	g.OnCommand(failingWith(32, "bad superblock"))
-	s.assertSays(s.upFails(program, "--parallel=1").Errors(), append(ids, "bad superblock", "--replace")...)
+	s.assertSays(s.upFails(program, "--parallel=1").Errors(), append(ids, "bad superblock", "pulumi up")...)
 	s.assertCloud(program)
 
 	g.OnCommand(g.Succeed)
-	o := s.up(program, s.flagFor("--replace", program)...)
+	o := s.up(program)
 	s.assertNothingLost(o, program)
 	assert.Empty(s, o.ec2Changes())
 	for _, id := range ids {

@@ -84,6 +84,34 @@ func (m *middleware) approve(ctx context.Context, c change) (approved approval, 
 	return approved, err
 }
 
+// recheck reads a replacement's target again. It believes an obstacle only if it lasts.
+func (m *middleware) recheck(ctx context.Context, c change) error {
+	d := m.deployment
+	in, err := m.connect(ctx, c.next.properties, false)
+	if err != nil {
+		return err
+	}
+	for poll := (watch.Poll{}); ; {
+		if err := watch.Sleep(ctx, poll.Next()); err != nil {
+			return err
+		}
+		found, err := c.resource.Preflight(ctx, in, Target{Inputs: c.next.properties, Neighbours: d.neighbours(c)})
+		if err != nil {
+			return err
+		}
+		obstacles, _ := d.judge(c, found.Obstacles, holder.isToLeave)
+		worst := report.Worst(obstacles)
+		if worst == nil {
+			return nil
+		}
+		poll.Saw(worst.Cause)
+		if poll.Confirmed(min(watch.WaitLimit(worst, false), watch.Appear)) {
+			return worst.Err()
+		}
+		worst.Show(ctx)
+	}
+}
+
 func notReplacing(r *Resource) string {
 	return "replace the " + r.Noun + ", so the present one stays in place"
 }

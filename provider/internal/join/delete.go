@@ -52,6 +52,9 @@ func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) (err error
 		host.HandOver = func() { d.share(ctx, restartNote+old.key, "due") }
 	}
 	deletion := call{resource: r, subject: state, secrets: []property.Map{req.Properties, req.OldInputs}}
+	if c.plan == deleteFirst && c.declared {
+		deletion.recheck = func(ctx context.Context) error { return m.recheck(ctx, c) }
+	}
 	if c.plan == deleteFirst && !c.declared {
 		d.post(ctx, old.loose, wait{step: going})
 		d.update(c.urn, func(c *change) { c.removed = !c.keepsOld() })

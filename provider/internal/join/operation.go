@@ -42,6 +42,16 @@ type Operation struct {
 	Joined func()
 
 	outsideDefaultRegion bool
+	recheck              func(context.Context) error
+}
+
+// RecheckTarget is for a Delete that has spent time on a guest step or a stop. If the Delete is the first half of a
+// replacement, it reads the new target again, and fails if something stands in the way that is not leaving.
+func (op *Operation) RecheckTarget(ctx context.Context) error {
+	if op.recheck == nil {
+		return nil
+	}
+	return op.recheck(ctx)
 }
 
 type operationKey struct{}
