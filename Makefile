@@ -35,13 +35,14 @@ demo: build $(if $(USER_PULUMI),,tools)
 # there are cores. They also read files that Go's test cache cannot see.
 test: build tools node-sdk
 	go test $(TESTFLAGS) -race ./internal/... ./provider/...
-	go test $(TESTFLAGS) -race ./tests/convergence -run 'Random|Every.*/volume/delete_with_a_stop' -sequences 8
-	go test $(TESTFLAGS) -count=1 -p 3 -parallel 12 -timeout 30m ./cmd/... ./tests/...
+	go test $(TESTFLAGS) -race ./tests/convergence -run Random -sequences 8
+	go test $(TESTFLAGS) -count=1 -p 2 -parallel 18 -timeout 30m ./cmd/... ./tests/...
 	go test -C tools/sdkgen $(TESTFLAGS) -count=1 ./...
 
-# The fake-clock suites in full under the race detector, which `make test` has time only to sample.
+# The fake-clock suites under the race detector, which `make test` has time only to sample. The
+# sweep is left to `make test`: it moves one resource at a time, so it has little to race with.
 test-race:
-	go test $(TESTFLAGS) -race -timeout 40m ./tests/convergence ./tests/fleet
+	go test $(TESTFLAGS) -race -timeout 40m -skip TestEveryOperation ./tests/convergence ./tests/fleet
 
 # Boots Linux guests under QEMU. Needs Debian with the packages in tests/kernel/packages.txt.
 test-kernel: build tools

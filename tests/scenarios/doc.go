@@ -1,6 +1,6 @@
 // Package scenarios tests, through the real Pulumi CLI and the real plugin, the
-// situations in which a provider loses a disk, hangs, or lets state and cloud
-// part ways.
+// options, settings, import forms and functions, and the situations in which a
+// provider loses a disk, hangs, or lets state and cloud part ways.
 //
 // A scenario is a plain sequence: arrange the cloud, run Pulumi, assert on the
 // cloud, the calls, the state and the messages. A run of the CLI is the costly

@@ -28,7 +28,7 @@ func networkInterface(id, instance, index any) harness.Resource {
 	return harness.Interface(harness.Props{"networkInterfaceId": id, "instanceId": instance, "deviceIndex": index})
 }
 
-func registration(service, instance any, attributes harness.Props) harness.Resource {
+func registration(service, instance, attributes any) harness.Resource {
 	return harness.Registration(harness.Props{"serviceId": service, "instanceId": instance, "attributes": attributes})
 }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
-const otherAccount = "210987654321"
-
 // isRead tells the calls that look at a join from those that follow an operation.
 func isRead(call awssim.Call) bool {
 	return !call.IsWrite() && !strings.Contains(call.Action, "Operation")

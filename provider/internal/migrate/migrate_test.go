@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// tests/features moves every shape in through the engine. These are the answers
+// tests/scenarios moves every shape in through the engine. These are the answers
 // of the inner provider that are hard to bring about there.
 
 const urn = "urn:pulumi:dev::test::awsattach:index:VolumeAttachment::data"

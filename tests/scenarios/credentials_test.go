@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"slices"
@@ -82,7 +82,7 @@ func TestCredentialsThatCannotWorkGiveOneClearError(t *testing.T) {
 	program := harness.Program{}
 	for name, c := range cases {
 		program[name+"Provider"] = c.provider
-		program[name] = volume(newVolume(s.Cloud), newInstance(s.Cloud), "/dev/sdf").Option("provider", "${"+name+"Provider}")
+		program[name] = volume(addVolume(s.Cloud), addInstance(s.Cloud), "/dev/sdf").Option("provider", "${"+name+"Provider}")
 	}
 	s.Declare(program)
 
@@ -158,7 +158,7 @@ func TestWithSTSDownEightResourcesFailTogether(t *testing.T) {
 	s.SetConfig("awsattach:maxRetries", 2)
 	program := harness.Program{}
 	for _, name := range strings.Split("abcdefgh", "") {
-		program[name] = volume(newVolume(s.Cloud), newInstance(s.Cloud), "/dev/sdf")
+		program[name] = volume(addVolume(s.Cloud), addInstance(s.Cloud), "/dev/sdf")
 	}
 	s.Declare(program)
 	s.Up()

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"fmt"
@@ -24,7 +24,7 @@ func TestAPreviewFailsForWhatNoUpdateCanCure(t *testing.T) {
 		resource harness.Resource
 		says     []string
 	}{
-		"otherZone":           {nic(awssim.InterfaceA, awssim.InstanceOtherZone, 1), []string{"is in us-east-1a", "is in us-east-1b"}},
+		"otherZone":           {networkInterface(awssim.InterfaceA, awssim.InstanceOtherZone, 1), []string{"is in us-east-1a", "is in us-east-1b"}},
 		"terminatedInstance":  {volume(awssim.VolumeA, awssim.InstanceB, "/dev/sdf"), []string{awssim.InstanceB + " is terminated", "Set instanceId"}},
 		"brokenVolume":        {volume(broken, awssim.InstanceA, "/dev/sdf"), []string{`is in state "error"`, "Set volumeId"}},
 		"srvWithNoPort":       {in(harness.Props{"AWS_INSTANCE_IPV4": harness.Unknown("10.0.0.1")}, "SRV"), []string{"SRV record", "Add AWS_INSTANCE_PORT"}},
@@ -55,7 +55,7 @@ func TestAPreviewWarnsOfWhatIsHeldOrMissing(t *testing.T) {
 	c, a, b := s.Cloud, awssim.InstanceA, awssim.InstanceB
 	joinOneOfEach(c)
 	c.AttachVolume(awssim.VolumeMultiAttach, a, "/dev/sdg")
-	joined, holder := newVolume(c), newInstance(c)
+	joined, holder := addVolume(c), addInstance(c)
 	c.AttachVolume(joined, holder, "/dev/sdf")
 	shared := c.AddService(awssim.ServiceSpec{SharedFrom: otherAccount})
 	cases := map[string]struct {
@@ -67,19 +67,19 @@ func TestAPreviewWarnsOfWhatIsHeldOrMissing(t *testing.T) {
 		"volumeManagedByAWS":     {volume(c.AddVolume(awssim.VolumeSpec{ManagedBy: "ecs.amazonaws.com"}), b, "/dev/sdm"), []string{"AWS manages"}},
 		"deviceTaken":            {volume(awssim.VolumeB, a, "xvdf"), []string{"taken by volume " + awssim.VolumeA, "such as /dev/sdh"}},
 		"volumeMissing":          {volume("vol-0123456789abcdef0", b, "/dev/sdn"), []string{"not found in region us-east-1"}},
-		"interfaceHeldElsewhere": {nic(awssim.InterfaceA, b, 1), []string{"is attached to instance " + a}},
-		"interfaceAtOtherIndex":  {nic(awssim.InterfaceA, a, 5), []string{"at device index 1, not at device index 5"}},
-		"interfaceManagedByAWS":  {nic(c.AddInterface(awssim.InterfaceSpec{RequesterManaged: true}), b, 2), []string{"AWS manages"}},
-		"indexTaken":             {nic(awssim.InterfaceB, a, 1), []string{"taken by interface " + awssim.InterfaceA, "such as 2"}},
-		"efaOnARunningInstance":  {nic(c.AddInterface(awssim.InterfaceSpec{EFA: true}), b, 3), []string{"Stop the instance first"}},
-		"instanceMissing":        {nic(newInterface(c), "i-0123456789abcdef0", 1), []string{"i-0123456789abcdef0 was not found"}},
+		"interfaceHeldElsewhere": {networkInterface(awssim.InterfaceA, b, 1), []string{"is attached to instance " + a}},
+		"interfaceAtOtherIndex":  {networkInterface(awssim.InterfaceA, a, 5), []string{"at device index 1, not at device index 5"}},
+		"interfaceManagedByAWS":  {networkInterface(c.AddInterface(awssim.InterfaceSpec{RequesterManaged: true}), b, 2), []string{"AWS manages"}},
+		"indexTaken":             {networkInterface(awssim.InterfaceB, a, 1), []string{"taken by interface " + awssim.InterfaceA, "such as 2"}},
+		"efaOnARunningInstance":  {networkInterface(c.AddInterface(awssim.InterfaceSpec{EFA: true}), b, 3), []string{"Stop the instance first"}},
+		"instanceMissing":        {networkInterface(addInterface(c), "i-0123456789abcdef0", 1), []string{"i-0123456789abcdef0 was not found"}},
 		"sharedServiceByID":      {registration(shared, "web-1", harness.Props{}), []string{"not found", "named by its ARN"}},
 
 		"multiAttachVolume":  {resource: volume(awssim.VolumeMultiAttach, b, "/dev/sdg")},
 		"volumeBeingCreated": {resource: volume(c.AddVolume(awssim.VolumeSpec{State: "creating"}), b, "/dev/sdh")},
-		"pendingInstance":    {resource: nic(newInterface(c), c.AddInstance(awssim.InstanceSpec{State: awssim.Pending}), 1)},
+		"pendingInstance":    {resource: networkInterface(addInterface(c), c.AddInstance(awssim.InstanceSpec{State: awssim.Pending}), 1)},
 		"sameAttachment":     {resource: volume(joined, holder, "/dev/sdf")},
-		"unknownInstance":    {resource: volume(newVolume(c), harness.Unknown(awssim.InstanceOtherZone), "/dev/sdf")},
+		"unknownInstance":    {resource: volume(addVolume(c), harness.Unknown(awssim.InstanceOtherZone), "/dev/sdf")},
 	}
 	program := harness.Program{}
 	for name, c := range cases {
@@ -106,7 +106,7 @@ func TestAPreviewReadsNothingForUnchangedResourcesAndAReplacementIsNotItsOwnConf
 	program := oneOfEach()
 	program["data"] = program["data"].With("unmountBeforeDetaching", false)
 	program["logs"] = volume(awssim.VolumeB, awssim.InstanceA, "/dev/sdg").With("unmountBeforeDetaching", false)
-	program["admin"] = nic(awssim.InterfaceB, awssim.InstanceA, 2)
+	program["admin"] = networkInterface(awssim.InterfaceB, awssim.InstanceA, 2)
 	s.Declare(program)
 	s.Up()
 
@@ -115,9 +115,9 @@ func TestAPreviewReadsNothingForUnchangedResourcesAndAReplacementIsNotItsOwnConf
 	assert.Empty(t, s.Sim.Calls())
 
 	program["data"] = program["data"].With("instanceId", awssim.InstanceB)
-	program["logs"] = program["logs"].With("volumeId", newVolume(s.Cloud))
+	program["logs"] = program["logs"].With("volumeId", addVolume(s.Cloud))
 	program["backend"] = program["backend"].With("deviceIndex", 3)
-	program["admin"] = program["admin"].With("networkInterfaceId", newInterface(s.Cloud))
+	program["admin"] = program["admin"].With("networkInterfaceId", addInterface(s.Cloud))
 	program["web"] = program["web"].With("instanceId", "web-2")
 	s.Declare(program)
 	preview := s.Preview()
@@ -125,7 +125,7 @@ func TestAPreviewReadsNothingForUnchangedResourcesAndAReplacementIsNotItsOwnConf
 	assert.Empty(t, preview.Warnings())
 	assert.NotEmpty(t, s.Sim.Calls())
 
-	s.Cloud.AttachVolume(newVolume(s.Cloud), awssim.InstanceB, "/dev/sdf")
+	s.Cloud.AttachVolume(addVolume(s.Cloud), awssim.InstanceB, "/dev/sdf")
 	assert.Contains(t, said(s.Preview(), "data", "warning"), "is taken by volume", "another holder still is one")
 	assert.Empty(t, s.Sim.Writes())
 }
@@ -136,9 +136,9 @@ func TestAPreviewReadsInBatches(t *testing.T) {
 	s := harness.New(t)
 	program := harness.Program{}
 	for i := range each {
-		instance := newInstance(s.Cloud)
-		program[fmt.Sprint("data", i)] = volume(newVolume(s.Cloud), instance, "/dev/sdf")
-		program[fmt.Sprint("backend", i)] = nic(newInterface(s.Cloud), instance, 1)
+		instance := addInstance(s.Cloud)
+		program[fmt.Sprint("data", i)] = volume(addVolume(s.Cloud), instance, "/dev/sdf")
+		program[fmt.Sprint("backend", i)] = networkInterface(addInterface(s.Cloud), instance, 1)
 		program[fmt.Sprint("web", i)] = registration(awssim.HTTPService, instance, harness.Props{})
 	}
 	s.Declare(program)

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"slices"
@@ -11,12 +11,12 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
-func stopping(r harness.Resource) harness.Resource {
+func stopOnly(r harness.Resource) harness.Resource {
 	return r.With("stopInstanceBeforeDetaching", true)
 }
 
 func restarting(r harness.Resource) harness.Resource {
-	return stopping(r).With("startInstanceAfterDetaching", true)
+	return stopOnly(r).With("startInstanceAfterDetaching", true)
 }
 
 func TestDetachOptionsDecideWhatADestroyDoes(t *testing.T) {
@@ -30,7 +30,7 @@ func TestDetachOptionsDecideWhatADestroyDoes(t *testing.T) {
 		warning string
 	}{
 		"byDefaultItOnlyDetaches": {same, []string{"DetachVolume"}, awssim.Running, ""},
-		"stopLeavesItStopped":     {stopping, []string{"StopInstances", "DetachVolume"}, awssim.Stopped, "It stays stopped"},
+		"stopLeavesItStopped":     {stopOnly, []string{"StopInstances", "DetachVolume"}, awssim.Stopped, "It stays stopped"},
 		"startBringsItBack":       {restarting, []string{"StopInstances", "DetachVolume", "StartInstances"}, awssim.Running, "may stay stopped"},
 		"startAloneDoesNothing": {func(r harness.Resource) harness.Resource {
 			return r.With("startInstanceAfterDetaching", true)
@@ -41,8 +41,8 @@ func TestDetachOptionsDecideWhatADestroyDoes(t *testing.T) {
 	}
 	program, instances := harness.Program{}, map[string]string{}
 	for name, c := range cases {
-		instances[name] = newInstance(s.Cloud)
-		program[name] = c.options(volume(newVolume(s.Cloud), instances[name], "/dev/sdf"))
+		instances[name] = addInstance(s.Cloud)
+		program[name] = c.options(volume(addVolume(s.Cloud), instances[name], "/dev/sdf"))
 	}
 	s.Declare(program)
 	s.Up()
@@ -63,7 +63,7 @@ func TestDetachOptionsDecideWhatADestroyDoes(t *testing.T) {
 func TestAReplaceStartsTheInstanceOnlyOnceItHasItsVolume(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	next, moving, left := newVolume(s.Cloud), newVolume(s.Cloud), newInstance(s.Cloud)
+	next, moving, left := addVolume(s.Cloud), addVolume(s.Cloud), addInstance(s.Cloud)
 	s.Declare(harness.Program{
 		"sameInstance":  volume(awssim.VolumeA, awssim.InstanceA, "/dev/sdf"),
 		"otherInstance": restarting(volume(moving, left, "/dev/sdf")),
@@ -125,9 +125,9 @@ func TestAnInstanceThatCannotBeStoppedKeepsItsVolume(t *testing.T) {
 	s := harness.New(t)
 	grouped := s.Cloud.AddInstance(awssim.InstanceSpec{AutoScalingGroup: "workers"})
 	s.Declare(harness.Program{
-		"spot":    stopping(volume(awssim.VolumeA, s.Cloud.AddInstance(awssim.InstanceSpec{OneTimeSpot: true}), "/dev/sdf")),
-		"store":   stopping(volume(awssim.VolumeB, s.Cloud.AddInstance(awssim.InstanceSpec{InstanceStore: true}), "/dev/sdf")),
-		"grouped": stopping(volume(newVolume(s.Cloud), grouped, "/dev/sdf")),
+		"spot":    stopOnly(volume(awssim.VolumeA, s.Cloud.AddInstance(awssim.InstanceSpec{OneTimeSpot: true}), "/dev/sdf")),
+		"store":   stopOnly(volume(awssim.VolumeB, s.Cloud.AddInstance(awssim.InstanceSpec{InstanceStore: true}), "/dev/sdf")),
+		"grouped": stopOnly(volume(addVolume(s.Cloud), grouped, "/dev/sdf")),
 	})
 	s.Up()
 

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"testing"
@@ -62,8 +62,8 @@ func TestASettingThatIsLeftOutIsNeitherWrittenNorReportedAsDrift(t *testing.T) {
 	s := harness.New(t)
 	program := harness.Program{
 		"data":    volume(awssim.VolumeA, awssim.InstanceA, "/dev/sdf"),
-		"backend": nic(awssim.InterfaceA, awssim.InstanceA, 1),
-		"tcpOnly": nic(awssim.InterfaceB, awssim.InstanceA, 2).With("enaSrdSpecification", harness.Props{"enaSrdEnabled": true}),
+		"backend": networkInterface(awssim.InterfaceA, awssim.InstanceA, 1),
+		"tcpOnly": networkInterface(awssim.InterfaceB, awssim.InstanceA, 2).With("enaSrdSpecification", harness.Props{"enaSrdEnabled": true}),
 	}
 	s.Declare(program)
 	s.Up()
@@ -96,7 +96,7 @@ func TestASettingCanBeTurnedOffAndRemovingItLeavesItAsItIs(t *testing.T) {
 	s := harness.New(t)
 	program := withEverySetting()
 	program["keptData"] = volume(awssim.VolumeB, awssim.InstanceB, "/dev/sdf").With("deleteOnTermination", true)
-	program["keptBackend"] = nic(awssim.InterfaceB, awssim.InstanceB, 1).With("deleteOnTermination", true).
+	program["keptBackend"] = networkInterface(awssim.InterfaceB, awssim.InstanceB, 1).With("deleteOnTermination", true).
 		With("enaSrdSpecification", express(true, false)).With("enaQueueCount", 4)
 	s.Declare(program)
 	s.Up()
@@ -104,7 +104,7 @@ func TestASettingCanBeTurnedOffAndRemovingItLeavesItAsItIs(t *testing.T) {
 	program["data"] = program["data"].With("deleteOnTermination", false)
 	program["backend"] = program["backend"].With("deleteOnTermination", false).With("enaSrdSpecification", harness.Props{"enaSrdEnabled": false})
 	program["keptData"] = volume(awssim.VolumeB, awssim.InstanceB, "/dev/sdf")
-	program["keptBackend"] = nic(awssim.InterfaceB, awssim.InstanceB, 1)
+	program["keptBackend"] = networkInterface(awssim.InterfaceB, awssim.InstanceB, 1)
 	s.Declare(program)
 	s.Sim.ResetCalls()
 	assert.Equal(t, map[string]string{"data": "update", "backend": "update"}, s.Up().Changes())
@@ -117,7 +117,7 @@ func TestASettingCanBeTurnedOffAndRemovingItLeavesItAsItIs(t *testing.T) {
 func TestTheQueueCountOfARunningInstanceIsRefusedUntilItStops(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	backend := nic(awssim.InterfaceA, awssim.InstanceA, 1).With("enaQueueCount", 4)
+	backend := networkInterface(awssim.InterfaceA, awssim.InstanceA, 1).With("enaQueueCount", 4)
 	s.Declare(harness.Program{"backend": backend})
 	s.Up()
 

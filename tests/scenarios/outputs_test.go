@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"strings"
@@ -39,10 +39,10 @@ func TestOutputsDescribeTheJoinAndStayKnownInThePreviewOfAnUpdate(t *testing.T) 
 func TestTheNVMePathIsKnownInAPreviewWhenTheVolumeIs(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	s.Declare(harness.Program{"replaced": volume(newVolume(s.Cloud), awssim.InstanceA, "/dev/sdf")})
+	s.Declare(harness.Program{"replaced": volume(addVolume(s.Cloud), awssim.InstanceA, "/dev/sdf")})
 	s.Up()
 
-	secret := newVolume(s.Cloud)
+	secret := addVolume(s.Cloud)
 	s.Declare(harness.Program{
 		"replaced":      volume(awssim.VolumeA, awssim.InstanceA, "/dev/sdf"),
 		"created":       volume(" "+awssim.VolumeB+"\n", harness.Unknown(awssim.InstanceB), "/dev/sdf"),

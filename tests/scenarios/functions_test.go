@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"fmt"
@@ -29,13 +29,13 @@ func TestFunctionsListEveryPageInOrderWithIDsThatImport(t *testing.T) {
 	s := harness.NewWith(t, awssim.Options{PageSize: 2, EmptyPages: true}, harness.SandboxOptions{})
 	bare := s.Cloud.AddInstance(awssim.InstanceSpec{Bare: true, NetworkCards: 2})
 	for _, device := range []string{"/dev/sdj", "/dev/sdf", "/dev/sdh", "/dev/sdg", "/dev/sdi"} {
-		s.Cloud.AttachVolume(newVolume(s.Cloud), bare, device)
+		s.Cloud.AttachVolume(addVolume(s.Cloud), bare, device)
 	}
 	s.Cloud.AttachVolume(awssim.VolumeMultiAttach, awssim.InstanceB, "/dev/sdf")
 	s.Cloud.AttachVolume(awssim.VolumeMultiAttach, awssim.InstanceA, "/dev/sdg")
 	s.Cloud.AddInterfaceAttachment(awssim.InterfaceAttachment{InterfaceID: awssim.InterfaceA, InstanceID: bare, NetworkCardIndex: 1})
 	for _, index := range []int{10, 2, 1} {
-		s.Cloud.AttachInterface(newInterface(s.Cloud), bare, index)
+		s.Cloud.AttachInterface(addInterface(s.Cloud), bare, index)
 	}
 	for _, name := range []string{"web@us-east-1", "c/d", "web", "a", "b"} {
 		s.Cloud.Register(awssim.HTTPService, name, map[string]string{"name": name})

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"encoding/json"
@@ -82,7 +82,7 @@ func recordedSecret(value any) harness.Props {
 // The next six make a join in the cloud, on an instance of its own, and return its former state.
 
 func awsVolume(cloud *awssim.Region) former {
-	id, instance := newVolume(cloud), newInstance(cloud)
+	id, instance := addVolume(cloud), addInstance(cloud)
 	cloud.AttachVolume(id, instance, "/dev/sdf")
 	return bridged("aws:ec2/volumeAttachment:VolumeAttachment", "vai-1234567890",
 		harness.Props{"deviceName": "/dev/sdf", "volumeId": id, "instanceId": instance},
@@ -91,16 +91,16 @@ func awsVolume(cloud *awssim.Region) former {
 }
 
 func awsInterface(cloud *awssim.Region) former {
-	id, instance := newInterface(cloud), newInstance(cloud)
+	id, instance := addInterface(cloud), addInstance(cloud)
 	attachment := cloud.AttachInterface(id, instance, 1)
 	return bridged("aws:ec2/networkInterfaceAttachment:NetworkInterfaceAttachment", attachment,
 		harness.Props{"networkInterfaceId": id, "instanceId": instance, "deviceIndex": 1},
 		harness.Props{"attachmentId": attachment, "status": "attached"},
-		nic(id, instance, 1))
+		networkInterface(id, instance, 1))
 }
 
 func awsRegistration(cloud *awssim.Region) former {
-	instance, attributes := newInstance(cloud), harness.Props{"AWS_INSTANCE_IPV4": "10.0.0.1"}
+	instance, attributes := addInstance(cloud), harness.Props{"AWS_INSTANCE_IPV4": "10.0.0.1"}
 	cloud.Register(awssim.DNSService, instance, map[string]string{"AWS_INSTANCE_IPV4": "10.0.0.1"})
 	return bridged("aws:servicediscovery/instance:Instance", instance,
 		harness.Props{"serviceId": awssim.DNSService, "instanceId": instance, "attributes": attributes}, nil,

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"testing"
@@ -16,9 +16,9 @@ func TestCardsArePartOfTheIdentity(t *testing.T) {
 	program := harness.Program{
 		"moved":      volume(awssim.VolumeA, large, "/dev/sdf").With("ebsCardIndex", 1),
 		"unpinned":   volume(awssim.VolumeB, large, "/dev/sdg").With("ebsCardIndex", 1),
-		"indexZero":  nic(awssim.InterfaceA, large, 0).With("networkCardIndex", 1),
-		"secondCard": nic(awssim.InterfaceB, large, 1).With("networkCardIndex", 1),
-		"firstCard":  nic(newInterface(s.Cloud), large, 2),
+		"indexZero":  networkInterface(awssim.InterfaceA, large, 0).With("networkCardIndex", 1),
+		"secondCard": networkInterface(awssim.InterfaceB, large, 1).With("networkCardIndex", 1),
+		"firstCard":  networkInterface(addInterface(s.Cloud), large, 2),
 	}
 	s.Declare(program)
 	s.Up()

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"encoding/json"
@@ -41,7 +41,7 @@ func everyImportForm(cloud *awssim.Region) map[string]importCase {
 	instance := cloud.AddInstance(awssim.InstanceSpec{EBSCards: 2, NetworkCards: 2})
 
 	addVolume := func(name, device string, card int, typed func(volume, id string) string) {
-		v := newVolume(cloud)
+		v := addVolume(cloud)
 		cloud.AddVolumeAttachment(awssim.VolumeAttachment{VolumeID: v, InstanceID: instance, Device: device, EBSCardIndex: card, DeleteOnTermination: true})
 		id := device + ":" + v + ":" + instance
 		cases[name] = importCase{typed(v, id), volume(v, instance, device), id}
@@ -51,11 +51,11 @@ func everyImportForm(cloud *awssim.Region) map[string]importCase {
 	addVolume("bareVolumeOnSecondCard", "/dev/sdh", 1, func(v, _ string) string { return v })
 
 	addInterface := func(name string, card, index int, typed func(n, attachment, id string) string) {
-		n := newInterface(cloud)
+		n := addInterface(cloud)
 		attachment := cloud.AddInterfaceAttachment(awssim.InterfaceAttachment{
 			InterfaceID: n, InstanceID: instance, NetworkCardIndex: card, DeviceIndex: index, ENA: awssim.ENA{Express: true, QueueCount: 4},
 		})
-		id, resource := fmt.Sprintf("%s:%s:%d:%d", n, instance, card, index), nic(n, instance, index)
+		id, resource := fmt.Sprintf("%s:%s:%d:%d", n, instance, card, index), networkInterface(n, instance, index)
 		if card != 0 {
 			resource = resource.With("networkCardIndex", card)
 		}

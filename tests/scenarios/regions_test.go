@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"testing"
@@ -34,7 +34,7 @@ func TestOneStackSpansRegionsAndEachResourceRemembersItsOwn(t *testing.T) {
 		program[name] = resource.With("region", harness.Region)
 		delete(program, name+"ByInput")
 	}
-	program["moving"] = volume(newVolume(s.Cloud), newInstance(s.Cloud), "/dev/sdf")
+	program["moving"] = volume(addVolume(s.Cloud), addInstance(s.Cloud), "/dev/sdf")
 	s.Declare(program)
 	assert.Equal(t, map[string]string{"moving": "replace", "dataByInput": "delete", "backendByInput": "delete", "webByInput": "delete"},
 		s.Up().Changes(), "naming the region that a resource is in changes nothing")

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"testing"
@@ -15,10 +15,10 @@ func TestAFullInstanceCanStillHaveItsAttachmentsReplacedOneByOne(t *testing.T) {
 	s.Cloud.SetLimits(awssim.InstanceA, 3, 3)
 	fill := func() harness.Program {
 		return harness.Program{
-			"data":    volume(newVolume(s.Cloud), awssim.InstanceA, "/dev/sdf"),
-			"logs":    volume(newVolume(s.Cloud), awssim.InstanceA, "/dev/sdg"),
-			"service": nic(newInterface(s.Cloud), awssim.InstanceA, 1),
-			"traffic": nic(newInterface(s.Cloud), awssim.InstanceA, 2),
+			"data":    volume(addVolume(s.Cloud), awssim.InstanceA, "/dev/sdf"),
+			"logs":    volume(addVolume(s.Cloud), awssim.InstanceA, "/dev/sdg"),
+			"service": networkInterface(addInterface(s.Cloud), awssim.InstanceA, 1),
+			"traffic": networkInterface(addInterface(s.Cloud), awssim.InstanceA, 2),
 		}
 	}
 	s.Declare(fill())

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"net/http"

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"testing"
@@ -16,7 +16,7 @@ func TestAttachmentsThatMoveTogetherAllStayIfOneIsRefused(t *testing.T) {
 		return harness.Program{
 			"data":    restarting(volume(awssim.VolumeA, instance, "/dev/sdf")),
 			"logs":    volume(awssim.VolumeB, instance, "/dev/sdg"),
-			"service": nic(awssim.InterfaceA, instance, 1),
+			"service": networkInterface(awssim.InterfaceA, instance, 1),
 		}
 	}
 	s.Declare(on(awssim.InstanceA))

@@ -1,4 +1,4 @@
-package features
+package scenarios
 
 import (
 	"testing"
@@ -16,7 +16,7 @@ func TestAValueThatTurnsSecretIsEncryptedWithNoWriteToAWS(t *testing.T) {
 	declare := func(mark func(any) any) harness.Program {
 		program := harness.Program{
 			"data":     volume(mark(awssim.VolumeA), awssim.InstanceA, "/dev/sdf"),
-			"backend":  nic(mark(awssim.InterfaceA), awssim.InstanceA, 1),
+			"backend":  networkInterface(mark(awssim.InterfaceA), awssim.InstanceA, 1),
 			"oneValue": registration(awssim.HTTPService, "one", harness.Props{"password": mark(password), "role": "api"}),
 			"wholeMap": registration(awssim.HTTPService, "whole", mark(harness.Props{"password": password})),
 		}
@@ -48,7 +48,7 @@ func TestASecretPartOfTheIdentityIsMaskedInTheIDAndTheResourceStillWorks(t *test
 	const name = "tenant/acme-corp"
 	s.Declare(harness.Program{
 		"data":    volume(harness.Secret(awssim.VolumeA), awssim.InstanceA, "/dev/sdf"),
-		"backend": nic(awssim.InterfaceA, harness.Secret(awssim.InstanceB), 1),
+		"backend": networkInterface(awssim.InterfaceA, harness.Secret(awssim.InstanceB), 1),
 		"web":     registration(awssim.HTTPService, harness.Secret(name), harness.Props{"role": "api"}),
 	})
 	s.Cloud.Register(awssim.HTTPService, name, map[string]string{"role": "api"}) // so that a warning names it
