@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"encoding/base64"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,6 +23,20 @@ func TestSecretsAreMaskedInMessages(t *testing.T) {
 	} {
 		assert.Equal(t, want, redact.Text(message))
 	}
+}
+
+func TestEveryPieceOfAnEncodedSecretIsMasked(t *testing.T) {
+	const command = "export PGPASSWORD=correct-horse\r\npg_ctl stop\r\n"
+	redact := volumes.Redactor(toMap(fields{"commandBeforeDetaching": secret(command)}))
+	for _, prefix := range []string{"", "\n", "#!", "#!/bin/sh -e\n"} {
+		encoded := base64.StdEncoding.EncodeToString([]byte(prefix + strings.ReplaceAll(command, "\r", "")))
+		assert.Equal(t, "script='[secret]' is refused", redact.Text("script='"+encoded+"' is refused"))
+		for from := len(prefix) * 4 / 3; from < 40; from++ {
+			assert.Equal(t, "near '[secret]...'", redact.Text("near '"+encoded[from:from+15]+"...'"), from)
+		}
+	}
+	const innocent = "ValidationException for /dev/sdf on " + anInstance + ": c3lzdGVtY3RsIHJlbG9hZA=="
+	assert.Equal(t, innocent, redact.Text(innocent))
 }
 
 func TestASecretPartOfAnIDIsMasked(t *testing.T) {

@@ -1,15 +1,19 @@
 package scenarios
 
 import (
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
@@ -53,6 +57,61 @@ func TestASecretAttributeStaysSecretAfterACancelledUpdateAndARefresh(t *testing.
 		}
 	}
 	together(t, all)
+}
+
+func TestWhatAKilledUpdateWroteIsNotRecordedInTheClear(t *testing.T) {
+	const key = "tenant-acme-corp"
+	before := harness.Props{"role": "api"}
+	all := cases{}
+	for form, attributes := range map[string]any{
+		"a new value":    harness.Props{"role": harness.Secret(secret)},
+		"a new key":      harness.Props{"role": "api", "token": harness.Secret(secret)},
+		"a reserved key": harness.Props{"role": "api", "AWS_INSTANCE_CNAME": harness.Secret(secret)},
+		"a key of a map": harness.Secret(harness.Props{"role": "api", key: secret}),
+	} {
+		all[form] = func(s *scenario) {
+			hides := func(o outcome) {
+				s.Helper()
+				s.assertHides(o, secret)
+				s.assertHides(o, key)
+			}
+			s.up(web(before))
+			s.freeze(registrations.add, true, killEverything)
+			hides(s.upFails(web(attributes)))
+			require.Contains(s, fmt.Sprint(s.cloud.Registration(awssim.HTTPService, "web")), secret)
+
+			// The update fails, so the state is as the refresh and the failure left it.
+			s.cloud.FailOperations(1, "INVALID_INPUT", "refused for the test")
+			hides(s.upFails(web(before), "--refresh", "--diff", "--continue-on-error"))
+			hides(s.refresh())
+			o := s.up(web(before), "--diff")
+			hides(o)
+			s.assertConverged(o, web(before)) // and in the clear again
+		}
+	}
+	together(t, all)
+}
+
+func TestASecretCommandThatAWSEchoesStaysOutOfTheError(t *testing.T) {
+	s := alone(t)
+	simguest.Install(s.cloud, instanceA)
+	command := "mount -o pass=" + secret + " /data"
+	echoed := make(chan string, 1)
+	s.intercept(func(call awssim.Call) awssim.Fault {
+		for _, word := range regexp.MustCompile(`[\w+/]{20,}=*`).FindAllString(fmt.Sprint(call.Params), -1) {
+			if text, _ := base64.StdEncoding.DecodeString(word); strings.Contains(string(text), secret) {
+				echoed <- word[3 : len(word)-5]
+				return awssim.Fault{Error: &awssim.Error{
+					Code: "InvalidParameters", Message: "Value '" + word + "' is not valid near " + word[3:len(word)-5],
+				}}
+			}
+		}
+		return awssim.Fault{}
+	})
+	o := s.upFails(only(volumes.on(instanceA).With("commandAfterAttaching", harness.Secret(command))))
+	s.assertSays(o.Errors(), "Value '[secret]' is not valid near [secret]")
+	require.Len(s, echoed, 1)
+	s.assertHides(o, <-echoed)
 }
 
 func TestASecretAttributeStaysSecretAfterARefreshThatMissedIt(t *testing.T) {

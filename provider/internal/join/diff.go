@@ -64,6 +64,7 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (_ p.DiffRespo
 func (r *Resource) Changes(state, inputs property.Map) (changes map[string]p.PropertyDiff, replace bool) {
 	changes = map[string]p.PropertyDiff{}
 	for _, in := range r.inputs {
+		recorded, given := state.Get(in.Name), inputs.Get(in.Name)
 		have, want := in.effective(state), in.effective(inputs)
 		before := len(changes)
 		switch {
@@ -71,14 +72,13 @@ func (r *Resource) Changes(state, inputs property.Map) (changes map[string]p.Pro
 		case in.Role != Option && want.IsNull():
 		case in.Role == identity && !have.Equals(want):
 			changes[in.Name], replace = p.PropertyDiff{Kind: p.UpdateReplace}, true
-		case have.IsMap() && want.IsMap() && (!in.ReplacesAll || !inputs.Get(in.Name).Secret()):
+		case have.IsMap() && want.IsMap() && (!in.ReplacesAll || !given.Secret() && !recorded.Secret()):
 			// The keys of a secret map are secret too, so they are not listed.
 			diffMap(changes, in, have.AsMap(), want.AsMap())
 		case !have.Equals(want):
 			changes[in.Name] = ChangeOf(have, want)
 		}
 
-		recorded, given := state.Get(in.Name), inputs.Get(in.Name)
 		turnsSecret := !mirror(recorded, given).Equals(recorded)
 		if len(changes) == before && (turnsSecret || given.IsComputed()) {
 			changes[in.Name] = p.PropertyDiff{Kind: p.Update}

@@ -38,6 +38,10 @@ func (m *middleware) read(ctx context.Context, req p.ReadRequest) (resp p.ReadRe
 		if in.Role != Setting || given.IsNull() {
 			continue
 		}
+		if state.Get(in.Name).HasSecrets() && !req.Properties.Get(in.Name).HasSecrets() && !given.HasSecrets() {
+			p.GetLogger(ctx).Infof("AWS has other %s than the stack. They are recorded as secret, in case an "+
+				"interrupted update wrote a secret there. `pulumi up` restores the program's.", in.Name)
+		}
 		if given.IsMap() && live.IsMap() && !in.ReplacesAll {
 			all := live.AsMap()
 			live = property.New(input.MapValues(given.AsMap(), func(key string, _ property.Value) property.Value {

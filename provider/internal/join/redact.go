@@ -2,6 +2,7 @@ package join
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"maps"
 	"regexp"
@@ -78,13 +79,20 @@ func (r *Redactor) collect(in Input, value property.Value, secret bool) {
 
 func (r *Redactor) add(secret string) {
 	if secret = input.Trim(secret); secret != "" {
-		quoted := strconv.Quote(secret) // as messages show it
-		*r = append(*r, slices.Compact([]string{secret, quoted[1 : len(quoted)-1]})...)
+		quoted := strconv.Quote(secret)                       // as messages show it
+		unixLines := strings.ReplaceAll(secret, "\r\n", "\n") // as a guest gets it
+		*r = append(*r, slices.Compact([]string{unixLines, secret, quoted[1 : len(quoted)-1]})...)
 	}
 }
 
 // Text returns the message with every secret masked.
 func (r Redactor) Text(message string) string {
+	message = base64Run.ReplaceAllStringFunc(message, func(run string) string {
+		if r.isEncodedIn(run) {
+			return masked
+		}
+		return run
+	})
 	for _, secret := range r {
 		if len(secret) >= shortSecret || !strings.Contains(message, secret) {
 			message = strings.ReplaceAll(message, secret, masked)
@@ -95,6 +103,24 @@ func (r Redactor) Text(message string) string {
 		}
 	}
 	return message
+}
+
+// base64Run finds what may be a command on its way to a guest, which travels in base64.
+var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{6,}=*`)
+
+// isEncodedIn reports whether any eight characters of a run decode to a piece of a secret. An echo
+// may begin and end anywhere, and what is encoded may be more than the secret, or a tidied form of it.
+func (r Redactor) isEncodedIn(run string) bool {
+	const window = 8
+	for i := 0; i+window <= len(run); i++ {
+		piece, err := base64.StdEncoding.DecodeString(run[i : i+window])
+		if err == nil && slices.ContainsFunc(r, func(secret string) bool {
+			return strings.Contains(secret, string(piece))
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r Redactor) err(err error) error {

@@ -32,14 +32,43 @@ func mirror(value, model property.Value) property.Value {
 	}
 }
 
-// conceal marks as secret every output that is, or reveals, a secret of the models.
+// conceal marks as secret every output that is, reveals or may be a secret. The models are
+// the inputs and the state that the outputs follow from.
 func (r *Resource) conceal(outputs property.Map, models ...property.Map) property.Map {
-	return input.MapValues(outputs, func(key string, value property.Value) property.Value {
+	outputs = input.MapValues(outputs, func(key string, value property.Value) property.Value {
 		for _, model := range models {
 			value = mirror(mirror(value, model.Get(key)), model.Get(r.Reveals[key]))
 		}
 		return value
 	})
+	for _, in := range r.inputs {
+		if value := outputs.Get(in.Name); in.ReplacesAll && value.IsMap() {
+			outputs = outputs.Set(in.Name, concealUnrecorded(in.Input, value, models))
+		}
+	}
+	return outputs
+}
+
+// concealUnrecorded marks as secret what AWS has in a map and no model has. A run that was killed may
+// have written it, and taken with it the knowledge that it is secret. A new key may be one of a
+// secret map, and only the whole map can hide a key.
+func concealUnrecorded(in Input, live property.Value, models []property.Map) property.Value {
+	secret := live.Secret()
+	entries := input.MapValues(live.AsMap(), func(key string, item property.Value) property.Value {
+		knownKey, knownValue := in.IsPublicKey != nil && in.IsPublicKey(key), false
+		for _, model := range models {
+			if recorded := model.Get(in.Name); recorded.IsMap() && !recorded.AsMap().Get(key).IsNull() {
+				knownKey = true
+				knownValue = knownValue || recorded.AsMap().Get(key).WithSecret(item.Secret()).Equals(item)
+			}
+		}
+		secret = secret || !knownKey
+		return item.WithSecret(item.Secret() || !knownValue)
+	})
+	if secret {
+		return live.WithSecret(true)
+	}
+	return property.New(entries)
 }
 
 // MaskID hides the secret parts of an ID, which Pulumi stores in the clear. The
