@@ -37,16 +37,7 @@ type Config struct {
 
 	SkipPreviewChecks *bool `pulumi:"skipPreviewChecks,optional"`
 
-	// These are always empty. They are in the schema so that a typed program can pass them too.
-	DefaultTags                    map[string]any `pulumi:"defaultTags,optional"`
-	IgnoreTags                     map[string]any `pulumi:"ignoreTags,optional"`
-	TagPolicyCompliance            *string        `pulumi:"tagPolicyCompliance,optional"`
-	RetryMode                      *string        `pulumi:"retryMode,optional"`
-	TokenBucketRateLimiterCapacity *int           `pulumi:"tokenBucketRateLimiterCapacity,optional"`
-	S3UsEast1RegionalEndpoint      *string        `pulumi:"s3UsEast1RegionalEndpoint,optional"`
-	S3UsePathStyle                 *bool          `pulumi:"s3UsePathStyle,optional"`
-	SkipCredentialsValidation      *bool          `pulumi:"skipCredentialsValidation,optional"`
-	SkipRegionValidation           *bool          `pulumi:"skipRegionValidation,optional"`
+	IgnoredSettings
 }
 
 // Annotate describes the configuration.
@@ -93,13 +84,6 @@ func (c *Config) Annotate(a infer.Annotator) {
 
 	a.Describe(&c.SkipPreviewChecks, "Do not read AWS during a preview. "+
 		"A replacement still checks its new target before it detaches.")
-
-	for _, ignored := range []any{
-		&c.DefaultTags, &c.IgnoreTags, &c.TagPolicyCompliance, &c.RetryMode, &c.TokenBucketRateLimiterCapacity,
-		&c.S3UsEast1RegionalEndpoint, &c.S3UsePathStyle, &c.SkipCredentialsValidation, &c.SkipRegionValidation,
-	} {
-		a.Describe(ignored, "Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.")
-	}
 }
 
 // ProviderAssumeRole is one role in a chain.

@@ -91,18 +91,11 @@ var webIdentityInputs = append([]input.Field{
 	{Name: "webIdentityToken", Normalize: credential},
 }, sessionInputs...)
 
-// ignoredKeys are the keys of pulumi-aws that mean nothing here. They are dropped
-// unread, so they reach no state, diff or message.
-var ignoredKeys = []string{
-	"defaultTags", "ignoreTags", "tagPolicyCompliance", "retryMode", "tokenBucketRateLimiterCapacity",
-	"s3UsEast1RegionalEndpoint", "s3UsePathStyle", "skipCredentialsValidation", "skipRegionValidation",
-}
-
 // engineKeys are what the engine keeps among a provider's inputs.
 var engineKeys = []string{"version", "pluginDownloadURL", "__internal"}
 
 func normalizeConfig(given property.Map) (property.Map, []p.CheckFailure) {
-	config, failures := input.NormalizeAll(configInputs, given.Delete(engineKeys...).Delete(ignoredKeys...))
+	config, failures := input.NormalizeAll(configInputs, given.Delete(engineKeys...).Delete(ignoredKeys()...))
 	has := func(key string) bool { return !config.Get(key).IsNull() }
 	fail := func(key, reason string) {
 		failures = append(failures, p.CheckFailure{Property: key, Reason: key + " " + reason})

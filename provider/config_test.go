@@ -85,7 +85,7 @@ func TestTheConfigurationsTablesHaveTheKeysOfItsSchema(t *testing.T) {
 	} {
 		var inSchema, inTable []string
 		for field := range described.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("pulumi"), ","); !slices.Contains(ignoredKeys, key) {
+			if key, _, _ := strings.Cut(field.Tag.Get("pulumi"), ","); !field.Anonymous {
 				inSchema = append(inSchema, key)
 			}
 		}
@@ -99,7 +99,7 @@ func TestTheConfigurationsTablesHaveTheKeysOfItsSchema(t *testing.T) {
 func TestTheManualNamesEveryConfigurationKey(t *testing.T) {
 	page, err := os.ReadFile("../docs/configuration.md")
 	require.NoError(t, err)
-	keys := slices.Clone(ignoredKeys)
+	keys := ignoredKeys()
 	for _, field := range slices.Concat(configInputs, roleInputs, webIdentityInputs) {
 		keys = append(keys, field.Name)
 	}

@@ -3,8 +3,10 @@ package provider
 import (
 	"context"
 	"errors"
+	"os"
 
 	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/util/cmdutil"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -50,7 +52,8 @@ func (pl *plugin) configure(ctx context.Context, req p.ConfigureRequest) error {
 	}
 	settings := pl.config.settings()
 	settings.HTTPClient = pl.httpClient
-	if cliIsDebugging() {
+	// The engine does not tell a plugin about --debug. This is the flag's other form, which a plugin inherits.
+	if cmdutil.IsTruthy(os.Getenv("PULUMI_OPTION_DEBUG")) {
 		// Not an operation's logger: a batched read serves many operations, and belongs to none.
 		logger := p.GetLogger(context.WithoutCancel(ctx))
 		settings.Trace = func(line string) { logger.Debug(Name + ": " + pl.secrets.Redact(line)) }

@@ -61,7 +61,6 @@ func (s *Session) withCalls(base aws.Config, region string, credentials *aws.Cre
 	cfg.Retryer = func() aws.Retryer { return newRetryer(retries) }
 	cfg.APIOptions = append(slices.Clone(cfg.APIOptions), func(stack *middleware.Stack) error {
 		return errors.Join(
-			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("PageToken", checkPageToken), middleware.After),
 			stack.Initialize.Add(middleware.InitializeMiddlewareFunc("PaceAndExplain", c.handle), middleware.After),
 			stack.Finalize.Add(middleware.FinalizeMiddlewareFunc("NoteUnclear", noteUnclearAttempt), middleware.After),
 			stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("CheckReply", checkReply), middleware.After),

@@ -2,14 +2,12 @@ package awsconn
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 	"net/http"
 	"testing"
 	"testing/synctest"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
-	"github.com/aws/aws-sdk-go-v2/service/servicediscovery"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -84,54 +82,5 @@ func TestNoPrefixOfAReplyPassesForTheWhole(t *testing.T) {
 			})
 			assert.ErrorContains(t, read(t, NewSession(Settings{HTTPClient: shortened})), "the reply (HTTP 200)", action, kept)
 		}
-	}
-}
-
-func TestAListingEndsWithAnErrorWhenAPageTokenComesAgain(t *testing.T) {
-	isolate(t)
-	for name, c := range map[string]struct {
-		tokens []string
-		fails  bool
-	}{
-		"no repeat":        {tokens: []string{"a", "b", "c", ""}},
-		"at once":          {tokens: []string{"a", "a"}, fails: true},
-		"in a later cycle": {tokens: []string{"a", "b", "c", "d", "b"}, fails: true},
-	} {
-		var sent []string
-		clients := clientsOf(t, NewSession(Settings{HTTPClient: stub(func(request *http.Request) (*http.Response, error) {
-			body, err := io.ReadAll(request.Body)
-			require.NoError(t, err)
-			sent = append(sent, string(body))
-			return answering(0, "application/x-amz-json-1.1", fmt.Sprintf(`{"NextToken":%q}`, c.tokens[len(sent)-1]))(request)
-		})}))
-
-		var err error
-		pages := servicediscovery.NewListOperationsPaginator(clients.CloudMap, nil)
-		for err == nil && pages.HasMorePages() {
-			_, err = pages.NextPage(t.Context())
-		}
-		if c.fails {
-			assert.ErrorContains(t, err, "servicediscovery:ListOperations gave the same page token twice", name)
-		} else {
-			assert.NoError(t, err, name)
-		}
-		require.Len(t, sent, len(c.tokens), name)
-		for i, body := range sent[1:] {
-			assert.JSONEq(t, fmt.Sprintf(`{"NextToken":%q}`, c.tokens[i]), body, name)
-		}
-	}
-}
-
-func TestAPageCanBeReadTwiceWithOneInput(t *testing.T) {
-	isolate(t)
-	clients := clientsOf(t, NewSession(Settings{HTTPClient: newSim(awssim.Options{PageSize: 1}).Client()}))
-	first, err := clients.EC2.DescribeVolumes(t.Context(), &ec2.DescribeVolumesInput{MaxResults: new(int32(5))})
-	require.NoError(t, err)
-	require.NotNil(t, first.NextToken)
-	input := &ec2.DescribeVolumesInput{MaxResults: new(int32(5)), NextToken: first.NextToken}
-	for range 2 {
-		second, err := clients.EC2.DescribeVolumes(t.Context(), input)
-		require.NoError(t, err)
-		assert.NotEqual(t, first.Volumes[0].VolumeId, second.Volumes[0].VolumeId)
 	}
 }

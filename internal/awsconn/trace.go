@@ -98,3 +98,11 @@ func describeResult(err error) string {
 	}
 	return "no answer (" + whyUnanswered(err) + ")"
 }
+
+// fieldOf returns a field of a struct or of a pointer to one, or else the zero Value.
+func fieldOf(value reflect.Value, name string) reflect.Value {
+	if value = reflect.Indirect(value); value.Kind() != reflect.Struct {
+		return reflect.Value{}
+	}
+	return value.FieldByName(name)
+}

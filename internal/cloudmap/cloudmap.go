@@ -158,20 +158,16 @@ func (s *service) get(ctx context.Context, id string) (sighting, error) {
 }
 
 func (s *service) list(ctx context.Context) (map[string]map[string]string, error) {
-	all := map[string]map[string]string{}
 	pages := discovery.NewListInstancesPaginator(s.client, &discovery.ListInstancesInput{
 		ServiceId: &s.name, MaxResults: aws.Int32(pageSize),
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, instance := range page.Instances {
-			all[aws.ToString(instance.Id)] = instance.Attributes
-		}
-	}
-	return all, nil
+	return watch.List("servicediscovery:ListInstances", pages,
+		func(page *discovery.ListInstancesOutput, into map[string]map[string]string) *string {
+			for _, instance := range page.Instances {
+				into[aws.ToString(instance.Id)] = instance.Attributes
+			}
+			return page.NextToken
+		}).All(ctx)
 }
 
 func (s *service) fetchSettings(ctx context.Context, _ []struct{}) (map[struct{}]*types.Service, error) {

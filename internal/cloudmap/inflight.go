@@ -96,7 +96,9 @@ func (s *service) fetchInFlight(ctx context.Context, _ []string) (map[string]str
 func (s *service) scan(ctx context.Context) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
-	limit := limitRequests(maxScanRequests, cancel)
+	listing, cutOff := context.WithCancel(ctx)
+	defer cutOff()
+	limit := limitRequests(maxScanRequests, cutOff)
 	pages := discovery.NewListOperationsPaginator(s.client, &discovery.ListOperationsInput{
 		MaxResults: aws.Int32(pageSize),
 		Filters: []types.OperationFilter{{
@@ -109,25 +111,25 @@ func (s *service) scan(ctx context.Context) (map[string]string, error) {
 			Values:    []string{"SUBMITTED", "PENDING"},
 		}},
 	})
+	listed, listErr := watch.List("servicediscovery:ListOperations", pages,
+		func(page *discovery.ListOperationsOutput, into map[string]types.OperationStatus) *string {
+			for _, summary := range page.Operations {
+				into[aws.ToString(summary.Id)] = summary.Status
+			}
+			return page.NextToken
+		}, limit).All(listing)
 	byInstance := map[string]string{}
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx, limit)
+	for id, status := range listed {
+		if !unfinished(&types.Operation{Status: status}) {
+			continue
+		}
+		instanceID, err := s.targetOf(ctx, id)
 		if err != nil {
 			return byInstance, err
 		}
-		for _, summary := range page.Operations {
-			if !unfinished(&types.Operation{Status: summary.Status}) {
-				continue
-			}
-			id := aws.ToString(summary.Id)
-			instanceID, err := s.targetOf(ctx, id)
-			if err != nil {
-				return byInstance, err
-			}
-			byInstance[instanceID] = id
-		}
+		byInstance[instanceID] = id
 	}
-	return byInstance, nil
+	return byInstance, listErr
 }
 
 // targetOf returns the instance that an operation works on, which a listing leaves out.

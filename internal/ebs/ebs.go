@@ -59,27 +59,24 @@ type Service struct {
 func New(client Client, instanceService *instances.Service, guests *guest.Service) *Service {
 	s := &Service{client: client, instances: instanceService, guests: guests}
 	s.volumes = watch.New(instances.MaxFilterValues, s.fetch)
-	s.recent = watch.NewRecent(s.volumes, s.page())
+	s.recent = watch.NewRecent(s.volumes, func() *watch.Listing[*types.Volume] { return s.list() })
 	return s
 }
 
 func (s *Service) fetch(ctx context.Context, ids []string) (map[string]*types.Volume, error) {
-	return watch.AllPages(ctx, s.page(instances.Filter("volume-id", ids...)))
+	return s.list(instances.Filter("volume-id", ids...)).All(ctx)
 }
 
-func (s *Service) page(filters ...types.Filter) watch.Page[types.Volume] {
-	return func(ctx context.Context, token *string) (map[string]*types.Volume, *string, error) {
-		page, err := s.client.DescribeVolumes(ctx,
-			&ec2.DescribeVolumesInput{Filters: filters, MaxResults: aws.Int32(instances.PageSize), NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		found := map[string]*types.Volume{}
-		for _, volume := range page.Volumes {
-			found[aws.ToString(volume.VolumeId)] = &volume
-		}
-		return found, page.NextToken, nil
-	}
+func (s *Service) list(filters ...types.Filter) *watch.Listing[*types.Volume] {
+	pages := ec2.NewDescribeVolumesPaginator(s.client,
+		&ec2.DescribeVolumesInput{Filters: filters, MaxResults: aws.Int32(instances.PageSize)})
+	return watch.List("ec2:DescribeVolumes", pages,
+		func(page *ec2.DescribeVolumesOutput, into map[string]*types.Volume) *string {
+			for _, volume := range page.Volumes {
+				into[aws.ToString(volume.VolumeId)] = &volume
+			}
+			return page.NextToken
+		})
 }
 
 // Find returns the attachments of a volume that match join, in which an empty
@@ -108,7 +105,7 @@ func (s *Service) List(ctx context.Context, volumeID, instanceID string) ([]Atta
 	if instanceID != "" {
 		filters = append(filters, instances.Filter("attachment.instance-id", instanceID))
 	}
-	volumes, err := watch.AllPages(ctx, s.page(filters...))
+	volumes, err := s.list(filters...).All(ctx)
 	var all []Attachment
 	for _, volume := range volumes {
 		all = append(all, Join{InstanceID: instanceID}.in(volume)...)

@@ -69,7 +69,7 @@ func New(client Client, instanceService *instances.Service) *Service {
 	s.byAttachment = s.watcher("attachment.attachment-id", func(i *types.NetworkInterface) *string {
 		return cmp.Or(i.Attachment, &types.NetworkInterfaceAttachment{}).AttachmentId
 	})
-	s.recent = watch.NewRecent(s.interfaces, s.page())
+	s.recent = watch.NewRecent(s.interfaces, func() *watch.Listing[*types.NetworkInterface] { return s.list() })
 	return s
 }
 
@@ -77,7 +77,7 @@ func (s *Service) watcher(
 	filter string, key func(*types.NetworkInterface) *string,
 ) *watch.Watcher[string, *types.NetworkInterface] {
 	fetch := func(ctx context.Context, ids []string) (map[string]*types.NetworkInterface, error) {
-		all, err := watch.AllPages(ctx, s.page(instances.Filter(filter, ids...)))
+		all, err := s.list(instances.Filter(filter, ids...)).All(ctx)
 		found := map[string]*types.NetworkInterface{}
 		for _, described := range all {
 			found[aws.ToString(key(described))] = described
@@ -87,20 +87,16 @@ func (s *Service) watcher(
 	return watch.New(instances.MaxFilterValues, fetch)
 }
 
-func (s *Service) page(filters ...types.Filter) watch.Page[types.NetworkInterface] {
-	return func(ctx context.Context, token *string) (map[string]*types.NetworkInterface, *string, error) {
-		page, err := s.client.DescribeNetworkInterfaces(ctx, &ec2.DescribeNetworkInterfacesInput{
-			Filters: filters, MaxResults: aws.Int32(instances.PageSize), NextToken: token,
+func (s *Service) list(filters ...types.Filter) *watch.Listing[*types.NetworkInterface] {
+	pages := ec2.NewDescribeNetworkInterfacesPaginator(s.client,
+		&ec2.DescribeNetworkInterfacesInput{Filters: filters, MaxResults: aws.Int32(instances.PageSize)})
+	return watch.List("ec2:DescribeNetworkInterfaces", pages,
+		func(page *ec2.DescribeNetworkInterfacesOutput, into map[string]*types.NetworkInterface) *string {
+			for _, described := range page.NetworkInterfaces {
+				into[aws.ToString(described.NetworkInterfaceId)] = &described
+			}
+			return page.NextToken
 		})
-		if err != nil {
-			return nil, nil, err
-		}
-		found := map[string]*types.NetworkInterface{}
-		for _, described := range page.NetworkInterfaces {
-			found[aws.ToString(described.NetworkInterfaceId)] = &described
-		}
-		return found, page.NextToken, nil
-	}
 }
 
 // Find returns the attachment with the given identity or, if that names no
@@ -133,7 +129,7 @@ func (s *Service) List(ctx context.Context, interfaceID, instanceID string) ([]A
 	if instanceID != "" {
 		filters = append(filters, instances.Filter("attachment.instance-id", instanceID))
 	}
-	interfaces, err := watch.AllPages(ctx, s.page(filters...))
+	interfaces, err := s.list(filters...).All(ctx)
 	var all []Attachment
 	for _, described := range interfaces {
 		if live := onInstance(described); live != nil {

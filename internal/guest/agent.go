@@ -62,19 +62,15 @@ func (s *Service) agentLost(ctx context.Context, instanceID string) bool {
 }
 
 func (s *Service) fetchAgents(ctx context.Context, ids []string) (map[string]types.PingStatus, error) {
-	found := map[string]types.PingStatus{}
 	pages := ssm.NewDescribeInstanceInformationPaginator(s.client, &ssm.DescribeInstanceInformationInput{
 		Filters:    []types.InstanceInformationStringFilter{{Key: aws.String("InstanceIds"), Values: ids}},
 		MaxResults: aws.Int32(maxAgentsPerCall),
 	})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, agent := range page.InstanceInformationList {
-			found[aws.ToString(agent.InstanceId)] = agent.PingStatus
-		}
-	}
-	return found, nil
+	return watch.List("ssm:DescribeInstanceInformation", pages,
+		func(page *ssm.DescribeInstanceInformationOutput, into map[string]types.PingStatus) *string {
+			for _, agent := range page.InstanceInformationList {
+				into[aws.ToString(agent.InstanceId)] = agent.PingStatus
+			}
+			return page.NextToken
+		}).All(ctx)
 }

@@ -59,7 +59,7 @@ func New(client Client, place string) *Service {
 	s.instances = watch.New(MaxFilterValues, s.fetchInstances)
 	s.impaired = watch.New(maxStatusIDs, s.fetchImpaired)
 	s.types = watch.New(1, s.fetchType) // one unknown type would fail a batch
-	s.Recent = watch.NewRecent(s.instances, s.page())
+	s.Recent = watch.NewRecent(s.instances, func() *watch.Listing[*types.Instance] { return s.list() })
 	return s
 }
 
@@ -109,43 +109,37 @@ func Filter(name string, values ...string) types.Filter {
 }
 
 func (s *Service) fetchInstances(ctx context.Context, ids []string) (map[string]*types.Instance, error) {
-	return watch.AllPages(ctx, s.page(Filter("instance-id", ids...)))
+	return s.list(Filter("instance-id", ids...)).All(ctx)
 }
 
-func (s *Service) page(filters ...types.Filter) watch.Page[types.Instance] {
-	return func(ctx context.Context, token *string) (map[string]*types.Instance, *string, error) {
-		page, err := s.client.DescribeInstances(ctx,
-			&ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(PageSize), NextToken: token})
-		if err != nil {
-			return nil, nil, err
-		}
-		found := map[string]*types.Instance{}
-		for _, reservation := range page.Reservations {
-			for _, instance := range reservation.Instances {
-				found[aws.ToString(instance.InstanceId)] = &instance
+func (s *Service) list(filters ...types.Filter) *watch.Listing[*types.Instance] {
+	pages := ec2.NewDescribeInstancesPaginator(s.client,
+		&ec2.DescribeInstancesInput{Filters: filters, MaxResults: aws.Int32(PageSize)})
+	return watch.List("ec2:DescribeInstances", pages,
+		func(page *ec2.DescribeInstancesOutput, into map[string]*types.Instance) *string {
+			for _, reservation := range page.Reservations {
+				for _, instance := range reservation.Instances {
+					into[aws.ToString(instance.InstanceId)] = &instance
+				}
 			}
-		}
-		return found, page.NextToken, nil
-	}
+			return page.NextToken
+		})
 }
 
 // fetchImpaired has no ID filter to use, so it halves a batch that holds an unknown ID.
 func (s *Service) fetchImpaired(ctx context.Context, ids []string) (map[string]bool, error) {
-	impaired := map[string]bool{}
 	pages := ec2.NewDescribeInstanceStatusPaginator(s.client, &ec2.DescribeInstanceStatusInput{InstanceIds: ids})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if report.Code(err) == "InvalidInstanceID.NotFound" {
-			return s.fetchImpairedByHalves(ctx, ids)
-		}
-		if err != nil {
-			return nil, err
-		}
-		for _, status := range page.InstanceStatuses {
-			impaired[aws.ToString(status.InstanceId)] = failing(status.InstanceStatus) || failing(status.SystemStatus)
-		}
+	impaired, err := watch.List("ec2:DescribeInstanceStatus", pages,
+		func(page *ec2.DescribeInstanceStatusOutput, into map[string]bool) *string {
+			for _, status := range page.InstanceStatuses {
+				into[aws.ToString(status.InstanceId)] = failing(status.InstanceStatus) || failing(status.SystemStatus)
+			}
+			return page.NextToken
+		}).All(ctx)
+	if report.Code(err) == "InvalidInstanceID.NotFound" {
+		return s.fetchImpairedByHalves(ctx, ids)
 	}
-	return impaired, nil
+	return impaired, err
 }
 
 func (s *Service) fetchImpairedByHalves(ctx context.Context, ids []string) (map[string]bool, error) {

@@ -192,7 +192,8 @@ func TestSettingsCopiedFromPulumiAWSWorkAndIgnoredOnesLeaveNoTrace(t *testing.T)
 		}
 		configure(config, oneOfEach())
 
-		up := s.Up("--debug")
+		s.Setenv("PULUMI_OPTION_DEBUG", "true")
+		up := s.Up()
 		assert.Equal(t, 3, joins(s.Cloud))
 		for _, hidden := range []string{token, "proxy-password", "tag-value"} {
 			assert.NotContains(t, s.State().Text+up.Output, hidden)
@@ -272,7 +273,8 @@ func TestDebugLogsEveryAttemptAndNoSecret(t *testing.T) {
 		return lines
 	}
 
-	up := s.Up("--debug")
+	s.Setenv("PULUMI_OPTION_DEBUG", "true")
+	up := s.Up()
 	trace := strings.Join(traceOf(up), "\n")
 	for _, call := range s.Sim.Calls() {
 		if !call.Lost {
@@ -284,9 +286,6 @@ func TestDebugLogsEveryAttemptAndNoSecret(t *testing.T) {
 		assert.NotContains(t, trace, hidden)
 	}
 
-	assert.Empty(t, traceOf(s.Refresh()), "without the flag, nothing is even sent to the engine")
-	s.Setenv("PULUMI_OPTION_DEBUG", "true")
-	destroy := s.Destroy()
-	assert.Contains(t, destroy.Output, "ec2:DetachVolume us-east-1 VolumeId=[secret]")
-	assert.NotContains(t, strings.Join(traceOf(destroy), "\n"), awssim.VolumeA)
+	s.Unsetenv("PULUMI_OPTION_DEBUG")
+	assert.Empty(t, traceOf(s.Refresh()), "without the variable, nothing is even sent to the engine")
 }

@@ -153,8 +153,9 @@ func TestASecretAttributeStaysSecret(t *testing.T) {
 	together(t, cases{
 		"through an adoption, an update and a refresh": func(s *scenario) {
 			s.cloud.Register(awssim.HTTPService, "web", map[string]string{"token": secret + "-0"})
-			assertHidden(s, s.up(program(harness.Secret(secret+"-1")), "--debug"))
-			assertEncrypted(s, s.up(program(harness.Secret(secret)), "--debug"))
+			s.scene.Setenv("PULUMI_OPTION_DEBUG", "true")
+			assertHidden(s, s.up(program(harness.Secret(secret+"-1"))))
+			assertEncrypted(s, s.up(program(harness.Secret(secret))))
 			assertEncrypted(s, s.refresh())
 		},
 		"once it has turned secret, with no write": func(s *scenario) {
