@@ -23,7 +23,7 @@ rm -rf root
 mkdir -p root/bin root/debian root/dev root/proc root/sys root/run root/tmp "root/lib/modules/$version"
 cp "$(command -v busybox)" root/bin/
 install "$here/init.sh" root/init
-cp "$here/tools.sh" root/
+cp "$here/tools.sh" "$here/../qemu/agent.sh" root/
 
 cp "unpacked/lib/modules/$version"/modules.dep "root/lib/modules/$version/"
 modprobe --dirname unpacked --set-version "$version" --show-depends --all \

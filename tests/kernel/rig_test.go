@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
+	"github.com/awsattach/pulumi-awsattach/tests/qemu"
 )
 
 const (
@@ -67,7 +67,7 @@ func newRig(t *testing.T, first, second *machine) *rig {
 		if m == nil {
 			continue
 		}
-		r.Cloud.SetGuest(id, diskGuest{m, r})
+		r.Cloud.SetGuest(id, r.host(m))
 		m.sh(t, "rm -rf /mnt /run/awsattach; mkdir -p /mnt/data")
 		t.Cleanup(func() { r.reset(id, m) })
 	}
@@ -89,16 +89,9 @@ func (r *rig) reset(instanceID string, m *machine) {
 
 func (r *rig) image(volumeID string) string { return filepath.Join(r.images, volumeID) }
 
-type diskGuest struct {
-	*machine
-	rig *rig
+func (r *rig) host(m *machine) qemu.Host {
+	return qemu.Host{Machine: m.Machine, Images: r.images, Failed: func(err error) { r.t.Error(err) }}
 }
-
-func (g diskGuest) Plug(volumeID, _ string) {
-	assert.NoError(g.rig.t, g.plug(volumeID, g.rig.image(volumeID)))
-}
-
-func (g diskGuest) Unplug(volumeID string) { assert.NoError(g.rig.t, g.unplug(volumeID)) }
 
 // attach attaches a volume to the primary outside Pulumi.
 func (r *rig) attach(v volume, device string) guest.Disk {

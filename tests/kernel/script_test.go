@@ -13,6 +13,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
+	"github.com/awsattach/pulumi-awsattach/tests/qemu"
 )
 
 func testScriptRestoresFileSystems(t *testing.T, r *rig) {
@@ -122,7 +123,7 @@ func testScriptFindsDisk(t *testing.T, r *rig) {
 
 	// The script's view is changed by a prelude in a mount namespace of its own.
 	within := func(prelude, launcher string) {
-		r.Cloud.SetGuest(primary, wrappedGuest{diskGuest{r.primary, r}, "disk=$(disk_of " + v.id + "); " + prelude, launcher})
+		r.Cloud.SetGuest(primary, wrappedGuest{r.host(r.primary), "disk=$(disk_of " + v.id + "); " + prelude, launcher})
 	}
 	const xvdf = `mount -t tmpfs none /sys/block; mkdir /sys/block/xvdf; cp -a $disk /tmp/xvdf
 		mount -t tmpfs none /dev; mknod /dev/null c 1 3; mv /tmp/xvdf /dev/xvdf`
@@ -143,12 +144,12 @@ func testScriptFindsDisk(t *testing.T, r *rig) {
 
 // A wrappedGuest runs each script through a launcher, after a prelude, in a new mount namespace.
 type wrappedGuest struct {
-	diskGuest
+	qemu.Host
 	prelude, launcher string
 }
 
 func (g wrappedGuest) Run(ctx context.Context, script string) awssim.CommandResult {
-	return g.machine.Run(ctx, fmt.Sprintf(
+	return g.Machine.Run(ctx, fmt.Sprintf(
 		"#!/bin/sh\ncat >/tmp/wrapped <<'WRAPPED'\n%s\nWRAPPED\nunshare -m sh -ec '. /tools.sh; %s; %s /bin/sh /tmp/wrapped'",
 		script, g.prelude, g.launcher))
 }
