@@ -8,11 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
-	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -27,6 +25,7 @@ const (
 	maxSlotNumber       = 255
 
 	graceDescription = "How long a normal detach gets before it may be forced. `0` forces at once. " +
+		"It is also how long a guest's agent may be silent. " +
 		"It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise."
 )
 
@@ -79,27 +78,6 @@ func claim(words ...string) string {
 	return strings.Join(words, " ")
 }
 
-// recentInstance returns an instance for a preview's remarks, or nil if it is unknown or cannot be read.
-func recentInstance(ctx context.Context, in join.Connection, properties property.Map) *types.Instance {
-	id := input.Text(properties, "instanceId")
-	if in == nil || id == "" {
-		return nil
-	}
-	instance, _ := in.(*region).instances.Recent.Read(ctx, id, true)
-	return instance
-}
-
-// standbyCosts warns of a failover to an instance that will not serve.
-func standbyCosts(ctx context.Context, in join.Connection, old, next property.Map) []string {
-	id := input.Text(next, "instanceId")
-	if id == input.Text(old, "instanceId") ||
-		instances.State(recentInstance(ctx, in, next)) != types.InstanceStateNameStopped {
-		return nil
-	}
-	return []string{"this replacement attaches to instance " + id + ", which is stopped and will not be started. " +
-		instances.StartAdvice(id)}
-}
-
 // restartAfterLastChange starts an instance that this run stopped, unless a later change to its attachments will.
 func restartAfterLastChange(ctx context.Context, host *join.Host) error {
 	op := current(ctx)
@@ -127,18 +105,18 @@ func (op *operation) restartDue(host *join.Host) bool {
 	return op.instances.RestartDue(host.ID)
 }
 
-// afterRestart runs a volume's step once this run has started the instance, or at once if no start is due.
+// afterRestart runs a device's step once this run has started the instance, or at once if no start is due.
 // If waiting could hold up the changes that the start waits for, it leaves the step to the last of them.
 // The step is then not done, since this resource is saved before anyone knows how it went.
 func (op *operation) afterRestart(
-	ctx context.Context, volumeID string, step func(context.Context) (done bool, err error),
+	ctx context.Context, deviceID string, step func(context.Context) (done bool, err error),
 ) (done bool, err error) {
 	const recheck = 100 * time.Millisecond
 	// Its error will be another resource's, as text, so that it can stand beside those of other volumes.
 	leftToAnother := func(ctx context.Context) error {
 		if _, err := step(ctx); err != nil {
-			return fmt.Errorf("the guest step of volume %s failed, and the next `pulumi up` runs it again: %s",
-				volumeID, err.Error())
+			return fmt.Errorf("the guest step of %s failed, and the next `pulumi up` runs it again: %s",
+				deviceID, err.Error())
 		}
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
+	"github.com/awsattach/pulumi-awsattach/internal/attachment"
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/cloudmap"
 	"github.com/awsattach/pulumi-awsattach/internal/ebs"
@@ -31,6 +32,7 @@ type plugin struct {
 	config        *Config
 	configSecrets property.Map
 	session       *awsconn.Session
+	waiver        unmountWaiver
 
 	mu      sync.Mutex
 	regions map[regionKey]*region
@@ -47,6 +49,8 @@ type regionKey struct {
 type region struct {
 	name, account string
 	instances     *instances.Service
+	guests        attachment.Guests
+	waiver        unmountWaiver
 	volumes       *ebs.Service
 	interfaces    *eni.Service
 	registry      *cloudmap.Registry
@@ -85,6 +89,7 @@ func (pl *plugin) Connect(ctx context.Context, name string, bestEffort bool) (_ 
 			return nil, err
 		}
 		pl.regions[key] = newRegion(name, account, clients)
+		pl.regions[key].waiver = pl.waiver
 	}
 	return pl.regions[key], nil
 }
@@ -92,8 +97,9 @@ func (pl *plugin) Connect(ctx context.Context, name string, bestEffort bool) (_ 
 func newRegion(name, account string, clients awsconn.Clients) *region {
 	r := &region{name: name, account: account}
 	r.instances = instances.New(clients.EC2, r.Place())
-	r.volumes = ebs.New(clients.EC2, r.instances, guest.New(clients.SSM))
-	r.interfaces = eni.New(clients.EC2, r.instances)
+	r.guests = attachment.Guests{Instances: r.instances, Scripts: guest.New(clients.SSM)}
+	r.volumes = ebs.New(clients.EC2, r.guests)
+	r.interfaces = eni.New(clients.EC2, r.guests)
 	r.registry = cloudmap.New(clients.CloudMap, r.Place())
 	return r
 }

@@ -36,6 +36,7 @@ type Config struct {
 	UserAgents           []string           `pulumi:"userAgents,optional"`
 
 	SkipPreviewChecks *bool `pulumi:"skipPreviewChecks,optional"`
+	SkipUnmount       *bool `pulumi:"skipUnmount,optional"`
 
 	IgnoredSettings
 }
@@ -84,6 +85,8 @@ func (c *Config) Annotate(a infer.Annotator) {
 
 	a.Describe(&c.SkipPreviewChecks, "Do not read AWS during a preview. "+
 		"A replacement still checks its new target before it detaches.")
+	a.Describe(&c.SkipUnmount, "Detach volumes without unmounting them, which loses the writes of one that is mounted. "+
+		"It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.")
 }
 
 // ProviderAssumeRole is one role in a chain.

@@ -64,6 +64,7 @@ var configInputs = []input.Field{
 	{Name: "userAgents", Normalize: input.ListOf(configText)},
 
 	{Name: "skipPreviewChecks", Normalize: input.Boolean},
+	{Name: "skipUnmount", Normalize: input.Boolean},
 }
 
 // sessionInputs are the same however a role is assumed.

@@ -9,6 +9,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/util/cmdutil"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
+	"github.com/awsattach/pulumi-awsattach/internal/ebs"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 )
@@ -50,6 +51,10 @@ func (pl *plugin) configure(ctx context.Context, req p.ConfigureRequest) error {
 	if err := pl.typed.Configure(ctx, p.ConfigureRequest{Args: input.Plain(config)}); err != nil {
 		return err
 	}
+	waiver, err := parseWaiver(os.Getenv(ebs.SkipVariable), valueOr(pl.config.SkipUnmount, false))
+	if err != nil {
+		return err
+	}
 	settings := pl.config.settings()
 	settings.HTTPClient = pl.httpClient
 	// The engine does not tell a plugin about --debug. This is the flag's other form, which a plugin inherits.
@@ -58,7 +63,7 @@ func (pl *plugin) configure(ctx context.Context, req p.ConfigureRequest) error {
 		logger := p.GetLogger(context.WithoutCancel(ctx))
 		settings.Trace = func(line string) { logger.Debug(Name + ": " + pl.secrets.Redact(line)) }
 	}
-	pl.session, pl.configSecrets = awsconn.NewSession(settings), config
+	pl.session, pl.configSecrets, pl.waiver = awsconn.NewSession(settings), config, waiver
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	clear(pl.regions)

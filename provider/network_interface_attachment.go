@@ -4,10 +4,10 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"time"
 
 	"github.com/pulumi/pulumi-go-provider/infer"
 
+	"github.com/awsattach/pulumi-awsattach/internal/attachment"
 	"github.com/awsattach/pulumi-awsattach/internal/eni"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 )
@@ -49,6 +49,8 @@ type NetworkInterfaceAttachmentProperties struct {
 	EnaQueueCount           *int                 `pulumi:"enaQueueCount,optional"`
 	ForceDetach             *bool                `pulumi:"forceDetach,optional"`
 	ForceDetachAfterSeconds *int                 `pulumi:"forceDetachAfterSeconds,optional"`
+	CommandBeforeDetaching  *string              `pulumi:"commandBeforeDetaching,optional"`
+	CommandAfterAttaching   *string              `pulumi:"commandAfterAttaching,optional"`
 }
 
 // Annotate describes the properties.
@@ -71,6 +73,11 @@ func (n *NetworkInterfaceAttachmentProperties) Annotate(a infer.Annotator) {
 	a.SetDefault(&n.ForceDetach, true)
 	a.Describe(&n.ForceDetachAfterSeconds, graceDescription)
 	a.SetDefault(&n.ForceDetachAfterSeconds, defaultGraceSeconds)
+	command := commandDescription("`INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`")
+	a.Describe(&n.CommandBeforeDetaching, "A shell script that runs as root in the guest before the detach. If it "+
+		"fails, the interface stays; a guest that cannot be reached is only a warning. "+command)
+	a.Describe(&n.CommandAfterAttaching, "A shell script that runs as root once the guest sees the interface, "+
+		"to bring it up. A change of its text alone does not run it. "+command)
 }
 
 // EnaSrdSpecification holds the ENA Express settings.
@@ -98,9 +105,10 @@ type NetworkInterfaceAttachmentArgs struct {
 type NetworkInterfaceAttachmentState struct {
 	NetworkInterfaceAttachmentProperties
 	Location
-	AttachmentID string `pulumi:"attachmentId"`
-	Status       string `pulumi:"status"`
-	MacAddress   string `pulumi:"macAddress"`
+	AttachmentID   string `pulumi:"attachmentId"`
+	Status         string `pulumi:"status"`
+	MacAddress     string `pulumi:"macAddress"`
+	CommandPending *bool  `pulumi:"commandPending,optional"`
 }
 
 // Annotate describes the outputs.
@@ -108,6 +116,7 @@ func (s *NetworkInterfaceAttachmentState) Annotate(a infer.Annotator) {
 	a.Describe(&s.AttachmentID, "AWS's ID for the attachment. It changes if the interface is moved away and back.")
 	a.Describe(&s.Status, "`attached`, or `attaching` or `detaching` if a change has not finished.")
 	a.Describe(&s.MacAddress, "The interface's MAC address, by which the guest can find it.")
+	a.Describe(&s.CommandPending, pendingDescription)
 }
 
 // Create attaches the interface, or adopts the same attachment.
@@ -117,18 +126,18 @@ func (*NetworkInterfaceAttachment) Create(
 	if req.DryRun {
 		return infer.CreateResponse[interfaceState]{}, errPreview
 	}
-	state, err := req.Inputs.attach(ctx)
+	state, err := req.Inputs.attach(ctx, true)
 	return infer.CreateResponse[interfaceState]{ID: req.Inputs.join().ResourceID(), Output: state}, err
 }
 
-// Update applies settings, and finishes an attach that was interrupted.
+// Update applies settings, and finishes an attach or a command that was interrupted.
 func (*NetworkInterfaceAttachment) Update(
 	ctx context.Context, req infer.UpdateRequest[interfaceArgs, interfaceState],
 ) (infer.UpdateResponse[interfaceState], error) {
 	if req.DryRun {
 		return infer.UpdateResponse[interfaceState]{}, errPreview
 	}
-	state, err := req.Inputs.attach(ctx)
+	state, err := req.Inputs.attach(ctx, req.State.Status != attachment.Attached || req.State.CommandPending != nil)
 	return infer.UpdateResponse[interfaceState]{Output: state}, err
 }
 
@@ -147,6 +156,7 @@ func (*NetworkInterfaceAttachment) Read(
 		return resp, join.Failure(ctx, "read network interface attachment "+req.ID, err)
 	}
 	resp.ID, resp.State = live.ResourceID(), state.recorded(op, *live)
+	resp.State.CommandPending = op.stillPending(state.CommandPending, state.Status)
 	return resp, nil
 }
 
@@ -154,11 +164,12 @@ func (*NetworkInterfaceAttachment) Read(
 func (*NetworkInterfaceAttachment) Delete(
 	ctx context.Context, req infer.DeleteRequest[interfaceState],
 ) (infer.DeleteResponse, error) {
-	state := req.State
-	err := current(ctx).interfaces.Detach(ctx, state.join(), state.Status, eni.DetachOptions{
-		Force: valueOr(state.ForceDetach, true),
-		Grace: time.Duration(valueOr(state.ForceDetachAfterSeconds, defaultGraceSeconds)) * time.Second,
-	})
+	op, state := current(ctx), req.State
+	err := op.interfaces.Detach(ctx, state.join(), state.Status, eni.DetachOptions{
+		Force:   valueOr(state.ForceDetach, true),
+		Grace:   graceOf(op.Inputs),
+		Command: commandOf(op.Inputs, commandBeforeInput),
+	}, op.RecheckTarget)
 	return infer.DeleteResponse{}, join.Failure(ctx,
 		fmt.Sprintf("detach interface %s from instance %s", state.NetworkInterfaceID, state.InstanceID), err)
 }
@@ -170,7 +181,12 @@ func (n NetworkInterfaceAttachmentProperties) join() eni.Join {
 	}
 }
 
-func (n NetworkInterfaceAttachmentProperties) attach(ctx context.Context) (interfaceState, error) {
+func (n NetworkInterfaceAttachmentProperties) usesGuest() bool {
+	return n.CommandBeforeDetaching != nil || n.CommandAfterAttaching != nil
+}
+
+// attach runs the guest step if that is due, or if the interface had to be attached.
+func (n NetworkInterfaceAttachmentProperties) attach(ctx context.Context, stepDue bool) (interfaceState, error) {
 	op, action := current(ctx), fmt.Sprintf("attach interface %s to instance %s", n.NetworkInterfaceID, n.InstanceID)
 	express := valueOr(n.EnaSrdSpecification, EnaSrdSpecification{})
 	live, err := op.interfaces.Attach(ctx, n.join(), eni.Settings{
@@ -178,11 +194,14 @@ func (n NetworkInterfaceAttachmentProperties) attach(ctx context.Context) (inter
 		Express:             express.EnaSrdEnabled,
 		ExpressUDP:          express.EnaSrdUDPEnabled,
 		QueueCount:          n.EnaQueueCount,
+		UsesGuest:           n.usesGuest(),
 	}, planOf(op, interfaceJoin))
 	if live == nil {
 		return interfaceState{}, join.Failure(ctx, action, err)
 	}
-	return n.recorded(op, *live), join.PartialFailure(ctx, action, err)
+	state := n.recorded(op, *live)
+	state.CommandPending, err = op.arrive(ctx, action, attached{live.InGuest(), live.Status, stepDue || live.IsNew, err})
+	return state, err
 }
 
 // recorded keeps the program's options, and takes the rest from AWS.

@@ -34,22 +34,27 @@ var (
 			})},
 			{Name: "enaQueueCount", Role: join.Setting, Normalize: queueCount},
 			{Name: "forceDetach", Role: join.Option, Normalize: input.Boolean},
-			graceInput,
+			graceInput, commandBeforeInput, commandAfterInput,
 		},
 		CrossCheck:    crossCheckInterface,
 		Progress:      "status",
 		CompleteValue: attachment.Attached,
+		Pending:       "commandPending",
 		IDParts:       []string{"networkInterfaceId", "instanceId", "networkCardIndex", "deviceIndex"},
 		IDSeparator:   ":",
 		ParseID:       parseInterfaceID,
 		ImportForms:   "INTERFACE:INSTANCE:CARD:INDEX, an attachment ID (eni-attach-...), or an interface ID",
 		Preflight: func(ctx context.Context, in join.Connection, target join.Target) (report.Findings, error) {
-			return in.(*region).interfaces.Preflight(ctx, targetOf(target, interfaceJoin))
+			return in.(*region).interfaces.Preflight(ctx, targetOf(target, interfaceJoin),
+				interfaceOf(target.Inputs).usesGuest())
 		},
 		Attachment: &join.Attachment{
 			Claims: interfaceClaims,
-			Rehearse: func(ctx context.Context, in join.Connection, _, next property.Map) error {
-				return in.(*region).interfaces.Rehearse(ctx, interfaceJoin(next))
+			Rehearse: func(ctx context.Context, in join.Connection, old, next property.Map) error {
+				r := in.(*region)
+				return r.rehearse(ctx, moveOf(old, next), func() error {
+					return r.interfaces.Rehearse(ctx, interfaceJoin(next))
+				})
 			},
 			Locate: func(ctx context.Context, in join.Connection, state property.Map) (report.Whereabouts, error) {
 				return in.(*region).interfaces.Locate(ctx, interfaceJoin(state))
@@ -100,10 +105,12 @@ func parseInterfaceID(id string) (property.Map, error) {
 	}
 }
 
-func interfaceJoin(properties property.Map) eni.Join {
+func interfaceOf(properties property.Map) NetworkInterfaceAttachmentProperties {
 	n, _ := input.Decode[NetworkInterfaceAttachmentProperties](properties) // Check has seen to the types
-	return n.join()
+	return n
 }
+
+func interfaceJoin(properties property.Map) eni.Join { return interfaceOf(properties).join() }
 
 func interfaceClaims(properties property.Map) join.Claims {
 	j := interfaceJoin(properties)

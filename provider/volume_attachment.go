@@ -6,16 +6,13 @@ import (
 	_ "embed"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/pulumi/pulumi-go-provider/infer"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
 	"github.com/awsattach/pulumi-awsattach/internal/ebs"
-	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 )
 
@@ -64,11 +61,10 @@ func (v *VolumeAttachmentProperties) Annotate(a infer.Annotator) {
 		"AWS chooses and any card matches.")
 	a.Describe(&v.DeleteOnTermination,
 		"Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.")
-	a.Describe(&v.ForceDetach, "Whether to force a detach that has not finished after `forceDetachAfterSeconds`. "+
-		"Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. "+
-		"Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. "+
-		"An impaired guest may still be writing. `true` also goes on after a guest step fails.")
-	a.Describe(&v.ForceDetachAfterSeconds, graceDescription+" It is also how long a guest step may take to start.")
+	a.Describe(&v.ForceDetach, "`true` takes the disk whatever the guest says, and forces a detach that has not "+
+		"finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk "+
+		"that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.")
+	a.Describe(&v.ForceDetachAfterSeconds, graceDescription)
 	a.SetDefault(&v.ForceDetachAfterSeconds, defaultGraceSeconds)
 	a.Describe(&v.StopInstanceBeforeDetaching,
 		"Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. "+
@@ -80,18 +76,16 @@ func (v *VolumeAttachmentProperties) Annotate(a infer.Annotator) {
 			"after the last change to its attachments that the run knows of. A start that fails is a warning.")
 	a.SetDefault(&v.StartInstanceAfterDetaching, false)
 	a.Describe(&v.UnmountBeforeDetaching, "`true` unmounts the volume in a Linux guest, through Systems Manager, and "+
-		"detaches only once nothing uses the disk. `false` says that you see to it. "+
-		"Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.")
+		"detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, "+
+		"and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.")
+	command := commandDescription("`DEVICE` (the guest's block device) and `VOLUME_ID`")
 	a.Describe(&v.CommandBeforeDetaching, "A shell script that runs as root in the guest before the unmount, "+
-		"to stop what uses the disk. "+commandDescription)
+		"to stop what uses the disk. "+command)
 	a.Describe(&v.CommandAfterAttaching, "A shell script that runs as root once the guest sees the disk, "+
-		"to mount it and start what uses it. A change of its text alone does not run it. "+commandDescription)
+		"to mount it and start what uses it. A change of its text alone does not run it. "+command)
 	a.Describe(&v.SkipDestroy, "On delete, forget the attachment and leave the volume attached.")
 	a.SetDefault(&v.SkipDestroy, false)
 }
-
-var commandDescription = fmt.Sprintf("It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, "+
-	"must be safe to run twice, and may have %d KiB.", guest.MaxCommandBytes/1024)
 
 // VolumeAttachmentArgs are the inputs.
 type VolumeAttachmentArgs struct {
@@ -111,7 +105,7 @@ type VolumeAttachmentState struct {
 // Annotate describes the outputs.
 func (s *VolumeAttachmentState) Annotate(a infer.Annotator) {
 	a.Describe(&s.State, "`attached`, or `attaching`, `detaching` or `busy` if a change has not finished.")
-	a.Describe(&s.CommandPending, "`true` while `commandAfterAttaching` has not succeeded. The next update runs it.")
+	a.Describe(&s.CommandPending, pendingDescription)
 	a.Describe(&s.NvmeDevicePath, "The stable path of the volume in a Linux guest on a Nitro instance, "+
 		"under `/dev/disk/by-id/`.")
 }
@@ -157,7 +151,8 @@ func (*VolumeAttachment) Read(
 		return resp, join.Failure(ctx, "read the attachment of volume "+req.State.VolumeID, err)
 	}
 	resp.State = req.State.recorded(current(ctx), found[0])
-	resp.ID, resp.State.CommandPending = resp.State.join().ResourceID(), req.State.CommandPending
+	resp.ID = resp.State.join().ResourceID()
+	resp.State.CommandPending = current(ctx).stillPending(req.State.CommandPending, req.State.State)
 	return resp, nil
 }
 
@@ -169,7 +164,11 @@ func (*VolumeAttachment) Delete(
 	if valueOr(state.SkipDestroy, false) {
 		return infer.DeleteResponse{}, nil
 	}
-	err := op.volumes.Detach(ctx, state.join(), state.State, state.detachOptions(op.Inputs))
+	policy, waivedBy := op.waiver.apply(state.VolumeID, state.detachOptions(op.Inputs))
+	if waivedBy != "" {
+		report.Warn(ctx, "detaching %s", waiverRisk(state.join(), waivedBy))
+	}
+	err := op.volumes.Detach(ctx, state.join(), state.State, policy, op.RecheckTarget)
 	return infer.DeleteResponse{}, join.Failure(ctx,
 		fmt.Sprintf("detach volume %s from instance %s", state.VolumeID, state.InstanceID), err)
 }
@@ -185,47 +184,33 @@ func (v VolumeAttachmentProperties) usesGuest() bool {
 // detachOptions takes the same properties with their secrets marked.
 func (v VolumeAttachmentProperties) detachOptions(marked property.Map) ebs.DetachOptions {
 	return ebs.DetachOptions{
-		Force:   v.ForceDetach,
-		Grace:   time.Duration(valueOr(v.ForceDetachAfterSeconds, defaultGraceSeconds)) * time.Second,
-		Stop:    valueOr(v.StopInstanceBeforeDetaching, false),
-		Start:   valueOr(v.StartInstanceAfterDetaching, false),
-		Unmount: v.UnmountBeforeDetaching,
-		Command: commandOf(marked, "commandBeforeDetaching"),
+		Force:     v.ForceDetach,
+		Grace:     graceOf(marked),
+		Stop:      valueOr(v.StopInstanceBeforeDetaching, false),
+		Start:     valueOr(v.StartInstanceAfterDetaching, false),
+		Unmount:   v.UnmountBeforeDetaching,
+		Command:   commandOf(marked, commandBeforeInput),
+		UsesGuest: v.usesGuest(),
 	}
 }
 
-func commandOf(marked property.Map, name string) guest.Command {
-	return guest.Command{Text: input.Text(marked, name), Secret: marked.Get(name).Secret()}
-}
-
-// attach runs commandAfterAttaching if that is due, or if the volume had to be attached.
-func (v VolumeAttachmentProperties) attach(ctx context.Context, commandDue bool) (VolumeAttachmentState, error) {
+// attach runs the guest step if that is due, or if the volume had to be attached.
+func (v VolumeAttachmentProperties) attach(ctx context.Context, stepDue bool) (VolumeAttachmentState, error) {
 	op, action := current(ctx), fmt.Sprintf("attach volume %s to instance %s as %s", v.VolumeID, v.InstanceID, v.Device)
+	warnOfRefusal := func(bool) {}
+	if !op.Updates && !v.usesGuest() && !valueOr(v.SkipDestroy, false) {
+		policy, _ := op.waiver.apply(v.VolumeID, v.detachOptions(op.Inputs))
+		warnOfRefusal = op.volumes.WatchForRefusal(ctx, v.join(), policy)
+	}
 	settings := ebs.Settings{DeleteOnTermination: v.DeleteOnTermination, UsesGuest: v.usesGuest()}
 	live, err := op.volumes.Attach(ctx, v.join(), settings, planOf(op, volumeJoin))
+	warnOfRefusal(err == nil)
 	if live == nil {
 		return VolumeAttachmentState{}, join.Failure(ctx, action, err)
 	}
 	state := v.recorded(op, *live)
-	if v.CommandAfterAttaching == nil || !commandDue && !live.IsNew {
-		return state, join.PartialFailure(ctx, action, err)
-	}
-	state.CommandPending = new(true)
-	if err != nil || live.State != attachment.Attached {
-		return state, join.PartialFailure(ctx, action, err)
-	}
-
-	op.Joined()
-	command := commandOf(op.Inputs, "commandAfterAttaching")
-	done, err := op.afterRestart(ctx, v.VolumeID, func(ctx context.Context) (done bool, err error) {
-		return true, op.volumes.AfterAttach(ctx, v.join(), command)
-	})
-	if done {
-		state.CommandPending = nil
-	}
-	action = fmt.Sprintf("finish commandAfterAttaching, although volume %s is attached to instance %s",
-		v.VolumeID, v.InstanceID)
-	return state, join.PartialFailure(ctx, action, err)
+	state.CommandPending, err = op.arrive(ctx, action, attached{live.InGuest(), live.State, stepDue || live.IsNew, err})
+	return state, err
 }
 
 // recorded keeps the program's options and spelling, and takes the rest from AWS.

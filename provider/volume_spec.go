@@ -3,8 +3,8 @@ package provider
 import (
 	"context"
 	"strings"
+	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
@@ -20,7 +20,6 @@ var (
 	deviceInput = join.Input{
 		Name: "device", Normalize: input.DeviceName, Canonical: ebs.DeviceName, OtherNames: []string{"deviceName"},
 	}
-	command = input.Script(guest.MaxCommandBytes)
 
 	volumeSpec = join.Spec{
 		Noun: "volume attachment",
@@ -33,8 +32,7 @@ var (
 			{Name: "stopInstanceBeforeDetaching", Role: join.Option, Normalize: input.Boolean},
 			{Name: "startInstanceAfterDetaching", Role: join.Option, Normalize: input.Boolean},
 			{Name: "unmountBeforeDetaching", Role: join.Option, Normalize: input.Boolean, NewerThanFirstRelease: true},
-			{Name: "commandBeforeDetaching", Role: join.Option, Normalize: command, NewerThanFirstRelease: true},
-			{Name: "commandAfterAttaching", Role: join.Option, Normalize: command},
+			commandBeforeInput, commandAfterInput,
 			{Name: "skipDestroy", Role: join.Option, Normalize: input.Boolean},
 		},
 		Reveals:       map[string]string{"nvmeDevicePath": "volumeId"},
@@ -98,22 +96,31 @@ func volumeClaims(properties property.Map) join.Claims {
 }
 
 func rehearseVolume(ctx context.Context, in join.Connection, old, next property.Map) error {
-	v := volumeOf(next)
-	// The agent of an instance that is about to be stopped says nothing of the one after its start.
-	reboots := valueOr(v.StopInstanceBeforeDetaching, false) && v.InstanceID == volumeOf(old).InstanceID
-	return in.(*region).volumes.Rehearse(ctx, v.join(), v.CommandAfterAttaching != nil && !reboots)
+	r, v, move := in.(*region), volumeOf(next), moveOf(old, next)
+	if valueOr(v.StopInstanceBeforeDetaching, false) && move.To == move.From {
+		move.Arrival = guest.Arrival{} // the agent before a stop says nothing of the one after the start
+	}
+	return r.rehearse(ctx, move, func() error { return r.volumes.Rehearse(ctx, v.join()) })
 }
 
 func volumeCosts(ctx context.Context, in join.Connection, old, next property.Map) []string {
-	was, now, instance := volumeOf(old), volumeOf(next), recentInstance(ctx, in, old)
-	costs := standbyCosts(ctx, in, old, next)
-	if !valueOr(now.SkipDestroy, false) {
-		var described *types.InstanceTypeInfo
-		if instance != nil && valueOr(now.StopInstanceBeforeDetaching, false) {
-			described = in.(*region).instances.Type(ctx, instance)
-		}
-		costs = append(costs, ebs.DetachCosts(was.join(), instance, described, now.detachOptions(next))...)
+	was, now := volumeOf(old), volumeOf(next)
+	var host ebs.Host
+	policy, waivedBy := now.detachOptions(next).Policy(), ""
+	var reading sync.WaitGroup
+	if r, connected := in.(*region); connected {
+		policy, waivedBy = r.waiver.apply(was.VolumeID, now.detachOptions(next))
+		reading.Go(func() { host = r.volumes.ReadHost(ctx, was.InstanceID, policy) })
 	}
+	costs := standbyCosts(ctx, in, old, next)
+	reading.Wait()
+	if !valueOr(now.SkipDestroy, false) {
+		costs = append(costs, ebs.DetachCosts(was.join(), host, policy)...)
+		if waivedBy != "" {
+			costs = append(costs, "this replacement will detach "+waiverRisk(was.join(), waivedBy))
+		}
+	}
+	instance := host.Instance
 	if ebs.IsRoot(instance, was.Device) && now.InstanceID == was.InstanceID && ebs.IsRoot(instance, now.Device) &&
 		valueOr(was.DeleteOnTermination, false) && next.Get("deleteOnTermination").IsNull() {
 		costs = append(costs, "this replacement swaps the root volume of instance "+was.InstanceID+", and the new one "+

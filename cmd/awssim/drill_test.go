@@ -63,8 +63,9 @@ func (d drilled) detach() string {
 func (d drilled) unmount(command string) error {
 	ctx, cancel := context.WithTimeout(d.Context(), 10*time.Minute)
 	defer cancel()
-	disk := guest.Disk{InstanceID: awssim.InstanceA, VolumeID: awssim.VolumeA, Device: "/dev/sdf"}
-	return d.guests.Release(ctx, disk, guest.Release{Command: guest.Command{Text: command}, Unmount: true})
+	disk := guest.Device{InstanceID: awssim.InstanceA, ID: awssim.VolumeA, Name: "/dev/sdf"}
+	_, err := d.guests.Depart(ctx, disk, guest.Departure{Command: guest.Command{Text: command}, Unmount: true})
+	return err
 }
 
 func TestDrills(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 )
 
 func main() {
@@ -57,6 +58,7 @@ func run(ctx context.Context, args []string, out, log io.Writer) error {
 
 func newSimulator(s settings, log io.Writer) (*awssim.Sim, []awssim.Fixture) {
 	sim := awssim.New(s.options)
+	simguest.InstallEverywhere(sim)
 	fixtures := sim.Default().AddFixtures()
 	s.drill.arrange(sim)
 	report(sim, s.log, log)

@@ -20,47 +20,27 @@ type Detach struct {
 	Grace    time.Duration
 	Refusals refusal.Table
 	Observe  Observe
-	Send     func(ctx context.Context, force bool) error
+	// Prepare, if set, gets the guest to let go. It runs once, before the first call, unless the device never arrived.
+	Prepare func(ctx context.Context, state string) error
+	Send    func(ctx context.Context, force bool) error
 	// ForceReason says why a stuck detach may be forced, or "" if it may not.
 	ForceReason func(ctx context.Context, neverAttached bool) string
 	// ForceRisk ends the warning that goes with force.
-	ForceRisk string
+	ForceRisk func() string
 	// Stuck returns what the user can do, for the status line, and advice for the error at the deadline.
 	Stuck func(state string) (hint, advice string)
 }
 
-// State returns the state that reads agree on.
-func (d Detach) State(ctx context.Context) (string, error) {
-	var poll watch.Poll
-	for {
-		sighting, err := d.Observe(ctx, poll.Next())
-		if err != nil {
-			return Absent, err
-		}
-		proof := time.Duration(0)
-		switch sighting.State {
-		case Absent:
-			proof = AbsenceProof(d.Recorded)
-		case Attaching:
-			proof = watch.Settle
-		}
-		poll.Saw(sighting.State)
-		if poll.Confirmed(proof) {
-			return sighting.State, nil
-		}
-	}
-}
-
-// Run returns when the attachment is gone.
-func (d Detach) Run(ctx context.Context) (err error) {
+// Run returns when the attachment is gone. On failure, begun says whether AWS may be detaching it.
+func (d Detach) Run(ctx context.Context) (begun bool, err error) {
 	run := detachRun{Detach: d, tries: d.Refusals.Track(), proof: AbsenceProof(d.Recorded)}
 	for done := false; !done && err == nil; {
 		done, err = run.step(ctx)
 	}
 	if err != nil && run.accepted && ctx.Err() == nil { // an interruption takes its advice from the status
-		return report.Advise(ctx, err, pendingAdvice)
+		return true, report.Advise(ctx, err, pendingAdvice)
 	}
-	return err
+	return run.begun, err
 }
 
 type detachRun struct {
@@ -70,6 +50,7 @@ type detachRun struct {
 	proof time.Duration // of absence
 
 	generation    string
+	begun         bool
 	accepted      bool
 	graceFrom     time.Time // zero while nothing is stuck
 	neverAttached bool
@@ -89,6 +70,14 @@ func (r *detachRun) step(ctx context.Context) (done bool, err error) {
 		return r.poll.Confirmed(r.proof), nil
 	}
 	r.note(sighting)
+	if r.Prepare != nil && !r.neverAttached {
+		if r.Recorded == Attaching && !r.sawAttached && sighting.State == Attaching {
+			return false, nil // the next reads tell whether the guest can have it
+		}
+		if err := r.prepare(ctx, sighting.State); err != nil {
+			return r.wentMeanwhile(ctx, err)
+		}
+	}
 
 	force := r.mayForce(ctx)
 	if force || !Leaving(sighting.State) {
@@ -100,6 +89,27 @@ func (r *detachRun) step(ctx context.Context) (done bool, err error) {
 	return false, nil
 }
 
+func (r *detachRun) prepare(ctx context.Context, state string) error {
+	prepare := r.Prepare
+	r.Prepare = nil
+	return prepare(ctx, state)
+}
+
+// wentMeanwhile forgives a failed preparation if the device is gone: the guest cannot find one that has left.
+func (r *detachRun) wentMeanwhile(ctx context.Context, failure error) (done bool, _ error) {
+	found, err := watch.Find(r.proof, func(within time.Duration) (*Sighting, error) {
+		sighting, err := r.Observe(ctx, within)
+		if sighting.State == Absent {
+			return nil, err
+		}
+		return &sighting, err
+	})
+	if found == nil && err == nil {
+		return true, nil
+	}
+	return false, failure
+}
+
 // note keeps the grace clock, which runs only while AWS is working on a detach
 // or an attach that it does not finish.
 func (r *detachRun) note(sighting Sighting) {
@@ -108,6 +118,7 @@ func (r *detachRun) note(sighting Sighting) {
 		r.generation, r.tries = sighting.Generation, r.Refusals.Track()
 		r.accepted, r.forced, r.graceFrom = false, false, time.Time{}
 	}
+	r.begun = r.begun || Leaving(sighting.State)
 	r.sawAttached = r.sawAttached || sighting.State == Attached || sighting.State == Busy
 	// Stale reads can show an attach of long ago as unfinished, so the stack has to agree with them.
 	r.neverAttached = r.Recorded == Attaching && !r.sawAttached &&
@@ -146,7 +157,7 @@ func (r *detachRun) send(ctx context.Context, force bool) error {
 	if force && !r.warned {
 		r.warned = true
 		report.Warn(ctx, "forcing the detach of %s: it has not finished in %s and %s. %s",
-			r.Subject, time.Since(r.graceFrom).Round(time.Second), r.forceReason, r.ForceRisk)
+			r.Subject, time.Since(r.graceFrom).Round(time.Second), r.forceReason, r.ForceRisk())
 	}
 	if !r.accepted && !r.tries.Refused() {
 		report.Waiting(ctx, "asking AWS to detach "+r.Device,
@@ -154,7 +165,7 @@ func (r *detachRun) send(ctx context.Context, force bool) error {
 	}
 	err := r.Send(ctx, force)
 	if r.tries.Note(err) {
-		r.proof = 0
+		r.begun, r.proof = true, 0
 	}
 	if err == nil && (force || !r.accepted) {
 		if !r.accepted {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
+	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 )
@@ -31,6 +32,22 @@ func ReadEnds[Device, Instance any](
 	device, err = devices.Read(ctx, deviceID, mayBeStale)
 	reading.Wait()
 	return device, instance, cmp.Or(err, instanceErr)
+}
+
+// AwaitEndingHolders makes transient each obstacle whose holder's instance is being terminated.
+func AwaitEndingHolders(
+	ctx context.Context, hosts *instances.Service, obstacles []*report.Obstacle, mayBeStale bool,
+) []*report.Obstacle {
+	for _, obstacle := range obstacles {
+		if obstacle.Severity != report.Held || obstacle.Host == "" {
+			continue
+		}
+		if host, _ := hosts.Recent.Read(ctx, obstacle.Host, mayBeStale); instances.IsEnding(host) { // unread, it holds
+			obstacle.Severity, obstacle.Advice = report.Transient, ""
+			obstacle.Cause += ", and that instance is shutting down"
+		}
+	}
+	return obstacles
 }
 
 // Denial returns the error of a dry run if it shows that the real call would be denied too.

@@ -13,7 +13,8 @@ const (
 	AgentUnregistered
 	// AgentConnectionLost is listed as that. Its commands stay queued until it is back or they time out.
 	AgentConnectionLost
-	// AgentUnresponsive is as AgentConnectionLost, but still listed as online: AWS takes minutes to notice.
+	// AgentUnresponsive is as AgentConnectionLost, but AWS takes minutes to notice:
+	// it is listed as online, and its commands as in progress.
 	AgentUnresponsive
 )
 
@@ -23,6 +24,12 @@ func (r *Region) SetAgent(instanceID string, state AgentState) {
 	i := r.existingInstance(instanceID)
 	i.agentState, i.agentStarts = state, time.Time{}
 	r.contactAgent(instanceID)
+}
+
+// LoseResults makes the next n commands of an instance run, and then read Undeliverable.
+func (r *Region) LoseResults(instanceID string, n int) {
+	defer r.sim.enter()()
+	r.existingInstance(instanceID).resultsToLose = n
 }
 
 // startAgent has the agent of an instance that has just booted register after a delay.
@@ -54,6 +61,9 @@ func (r *Region) contactAgent(instanceID string) {
 		case c.unreported != nil:
 			r.endCommand(c, *c.unreported)
 		case c.Started.IsZero() && !r.sim.now.Before(c.deliverable):
+			if i.guest == nil && r.sim.newGuest != nil {
+				i.guest = r.sim.newGuest(r, instanceID)
+			}
 			r.runCommand(c, i.guest)
 		}
 	}

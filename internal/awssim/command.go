@@ -67,7 +67,12 @@ func (r *Region) queueCommand(c *command, deliveryTimeout time.Duration) {
 	i := r.instances.get(c.InstanceID)
 	r.commands, i.commands = append(r.commands, c), append(i.commands, c)
 	r.sim.after(delay, func() {
-		if r.contactAgent(c.InstanceID); c.Status == CommandPending {
+		r.contactAgent(c.InstanceID)
+		switch {
+		case c.Status != CommandPending:
+		case r.agentOf(c.InstanceID) == AgentUnresponsive:
+			c.Status = CommandInProgress // which means sent, not started
+		default:
 			c.Status = CommandDelayed
 		}
 	})
@@ -96,6 +101,10 @@ func (r *Region) runCommand(c *command, guest Guest) {
 			return // interrupted
 		}
 		c.kill, c.unreported = nil, c.outcomeOf(result)
+		if i := r.instances.get(c.InstanceID); i != nil && i.resultsToLose > 0 {
+			i.resultsToLose--
+			c.unreported = &outcome{CommandFailed, "Undeliverable", noResult}
+		}
 		r.contactAgent(c.InstanceID)
 	})
 }

@@ -33,13 +33,25 @@ func (r *Region) SetGuest(instanceID string, g Guest) {
 	defer r.awaitGuest(instanceID)
 	defer r.sim.enter()()
 	r.existingInstance(instanceID).guest = g
-	if r.sim.alarm == nil {
-		r.sim.alarm = time.AfterFunc(0, func() { r.sim.enter()() })
-	}
+	r.sim.setAlarm()
 	for _, a := range r.volumesAttachedTo(instanceID) {
 		if a.plugged || a.State != Attaching {
 			r.plug(a, func() {})
 		}
+	}
+}
+
+// SetDefaultGuest makes the guest of any instance that has none when its first command arrives.
+// The function must not call the Sim.
+func (s *Sim) SetDefaultGuest(newGuest func(r *Region, instanceID string) Guest) {
+	defer s.enter()()
+	s.newGuest = newGuest
+	s.setAlarm()
+}
+
+func (s *Sim) setAlarm() {
+	if s.alarm == nil {
+		s.alarm = time.AfterFunc(0, func() { s.enter()() })
 	}
 }
 

@@ -98,10 +98,11 @@ type machine struct {
 	// asleep lasts from a hibernation until the instance runs again.
 	asleep bool
 
-	agentState  AgentState
-	agentStarts time.Time
-	commands    []*command
-	guest       Guest
+	agentState    AgentState
+	agentStarts   time.Time
+	commands      []*command
+	guest         Guest
+	resultsToLose int
 	// lastDiskCall is closed when the guest's latest Plug or Unplug has returned.
 	lastDiskCall chan struct{}
 }

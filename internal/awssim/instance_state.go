@@ -14,6 +14,12 @@ func (r *Region) TerminateInstance(id string) {
 	r.finishTerminate(id, r.sim.now)
 }
 
+// BeginTerminateInstance makes an instance "shutting-down".
+func (r *Region) BeginTerminateInstance(id string) {
+	defer r.sim.enter()()
+	must(r.beginTerminate(id))
+}
+
 // DeleteInstance terminates an instance and forgets it, as AWS does after about an hour.
 func (r *Region) DeleteInstance(id string) {
 	r.TerminateInstance(id)
@@ -58,10 +64,18 @@ func (r *Region) beginTerminate(id string) error {
 	}
 	if i.State != ShuttingDown && i.State != Terminated {
 		r.setState(id, ShuttingDown, shutDown)
-		began := r.sim.now
-		r.sim.after(r.latency(InstanceTerminated, id, ""), func() { r.finishTerminate(id, began) })
+		r.scheduleTerminate(i)
 	}
 	return nil
+}
+
+func (r *Region) scheduleTerminate(i *instance) {
+	began := r.sim.now
+	r.sim.after(r.latency(InstanceTerminated, i.ID, ""), func() {
+		if !i.stuckStop {
+			r.finishTerminate(i.ID, began)
+		}
+	})
 }
 
 func (r *Region) finishTerminate(id string, began time.Time) {

@@ -28,14 +28,17 @@ func (r *Region) BeginStopInstance(id string) {
 	must(r.beginStop(id, shutDown, false))
 }
 
-// SetStuckStop keeps every stop of an instance in "stopping" until it is forced.
+// SetStuckStop keeps every stop of an instance in "stopping" until it is forced, and a termination in "shutting-down".
 // Once released, a stop under way finishes in its usual time.
 func (r *Region) SetStuckStop(id string, stuck bool) {
 	defer r.sim.enter()()
 	i := r.existingInstance(id)
 	i.stuckStop = stuck
-	if i.State == Stopping {
+	switch i.State {
+	case Stopping:
 		r.scheduleStop(i, false)
+	case ShuttingDown:
+		r.scheduleTerminate(i)
 	}
 }
 

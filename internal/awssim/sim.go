@@ -45,6 +45,7 @@ type Sim struct {
 
 	// alarm, once there is a guest, catches up with the clock whenever an event is due.
 	alarm      *time.Timer
+	newGuest   func(*Region, string) Guest
 	guestCalls sync.WaitGroup
 	closed     bool
 }

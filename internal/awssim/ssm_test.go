@@ -198,7 +198,8 @@ func TestAgents(t *testing.T) {
 			w.SetAgent(instanceA, state)
 			require.Equal(w, ping, w.ping(instanceA))
 			id := w.send("late")
-			w.expectCommand(id, 89*time.Second, "Delayed")
+			status := map[awssim.AgentState]string{awssim.AgentConnectionLost: "Delayed", awssim.AgentUnresponsive: "InProgress"}
+			w.expectCommand(id, 89*time.Second, status[state])
 			w.cancel(id)
 			w.SetAgent(instanceA, awssim.AgentOnline)
 			require.Equal(w, "late", *w.expectCommand(id, 0, "Success").StandardOutputContent)

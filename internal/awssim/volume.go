@@ -20,7 +20,7 @@ type VolumeSpec struct {
 	// ModifyingFor refuses attaches for this long, as during ModifyVolume.
 	ModifyingFor time.Duration
 	MultiAttach  bool
-	// Marketplace gives the volume a product code, so that only a stopped instance takes it.
+	// Marketplace gives the volume a product code, so that only a stopped instance takes it or lets it go.
 	Marketplace bool
 	// KMSKey is the ARN of the key that encrypts the volume.
 	KMSKey string

@@ -8,7 +8,7 @@ import (
 const maxMultiAttach = 16
 
 // deviceShape has no numbered names but the root's: every instance here is HVM.
-var deviceShape = regexp.MustCompile(`^(/dev/)?((sd|xvd|hd)[a-z]{1,2}|sda1)$`)
+var deviceShape = regexp.MustCompile(`^(/dev/)?((sd|xvd|hd)([a-c]?[a-z]|d[a-x])|sda1)$`)
 
 // deviceSlot reduces a device name to what two names compete for. EC2 lets sdf stand beside xvdf, but has one root.
 func deviceSlot(device string) string {
@@ -132,6 +132,9 @@ func (r *Region) detachVolume(volumeID, instanceID, device string, by detachOrig
 	switch i := r.instances.get(a.InstanceID); {
 	case deviceSlot(a.Device) == deviceSlot(RootDevice) && i.State != Stopped:
 		return nil, refuse("IncorrectState", "Unable to detach root volume '%s' from instance '%s'", volumeID, i.ID)
+	case r.volumes.get(volumeID).Marketplace && i.State != Stopped:
+		return nil, refuse("IncorrectInstanceState", "Cannot detach volume '%s' with Marketplace codes as the instance "+
+			"'%s' is not in the 'stopped' state.", volumeID, i.ID)
 	case by.force:
 		r.force(volumeID, i.ID, a.State, a.progress)
 	case !i.settled():

@@ -23,8 +23,8 @@ type Settings struct {
 func (s *Service) Attach(
 	ctx context.Context, join Join, settings Settings, plan attachment.Plan[Join],
 ) (*Attachment, error) {
-	if settings.UsesGuest {
-		if err := s.checkGuest(ctx, join.InstanceID); err != nil {
+	if settings.UsesGuest && plan.Intent != attachment.Replace { // which has had its Preflight
+		if err := s.guests.Check(ctx, join.InstanceID); err != nil {
 			return nil, err
 		}
 	}
@@ -70,12 +70,13 @@ func (a *attacher) observeSettings(ctx context.Context, within time.Duration) (a
 	return sighting, err
 }
 
-func (a *attacher) obstacles(context.Context) ([]*report.Obstacle, error) {
+func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 	instance, err := a.readInstance()
 	if err != nil {
 		return nil, err
 	}
-	return obstacles(a.join, a.neighbours(), a.volume, instance, a.instances.Place), nil
+	found := obstacles(a.join, a.neighbours(), a.volume, instance, a.instances.Place)
+	return attachment.AwaitEndingHolders(ctx, a.instances, found, false), nil
 }
 
 func (a *attacher) send(ctx context.Context) error {

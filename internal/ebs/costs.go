@@ -1,28 +1,59 @@
 package ebs
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
+	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
 
-// DetachCosts says, for a preview, what detaching a join with these options would cost.
-// The instance and its type are nil if they were not read, and it is then taken to be running.
-func DetachCosts(
-	join Join, instance *types.Instance, described *types.InstanceTypeInfo, options DetachOptions,
-) []string {
-	switch running := instance == nil || instances.State(instance) == types.InstanceStateNameRunning; {
-	case instances.Hibernated(instance) && options.guarded() && !options.forced():
-		return []string{"unless it changes first, this will fail: " + hibernatedProblem(join).Error()}
-	case running && instances.RunsWindows(instance) && options.usesGuest() && !options.Stop && !options.forced():
-		return []string{"this will fail: " + windowsObstacle(join.InstanceID).Err().Error()}
-	case running && options.Stop:
-		return stopCosts(join, instance, described, options.Start)
-	case (running || instances.Hibernated(instance)) && options.unguarded():
-		return []string{"this replacement will detach " + unguardedRisk(join)}
+// A Host is what reads show of the instance that a volume would leave. An instance that was not read counts as running.
+type Host struct {
+	Instance *types.Instance
+	Type     *types.InstanceTypeInfo
+	// Unreachable says why no script could run on it, if that is known.
+	Unreachable string
+}
+
+// ReadHost reads what DetachCosts needs for a policy. A read that fails leaves its part empty.
+func (s *Service) ReadHost(ctx context.Context, instanceID string, policy Policy) (host Host) {
+	host.Instance, _ = s.instances.Recent.Read(ctx, instanceID, true)
+	switch {
+	case !instances.IsRunning(host.Instance):
+	case policy.stop:
+		host.Type = s.instances.Type(ctx, host.Instance)
+	case policy.needsGuest():
+		host.Unreachable = s.guests.Scripts.WhyUnreachable(ctx, instanceID)
+	}
+	return host
+}
+
+// DetachCosts says, for a preview, what detaching a join would cost.
+func DetachCosts(join Join, host Host, policy Policy) []string {
+	if refusal := expectedRefusal(join, host, policy); refusal != nil {
+		return []string{"unless it changes first, the detach will be refused: " + refusal.Error()}
+	}
+	if policy.stop && (host.Instance == nil || instances.IsRunning(host.Instance)) {
+		return stopCosts(join, host.Instance, host.Type, policy.start)
+	}
+	return nil
+}
+
+func expectedRefusal(join Join, host Host, policy Policy) error {
+	switch {
+	case policy.force == forceAlways:
+	case instances.Hibernated(host.Instance) && policy.isGuarded():
+		return hibernatedProblem(join)
+	case !policy.needsGuest() || !instances.IsRunning(host.Instance):
+	case instances.RunsWindows(host.Instance):
+		return windowsProblem(join).With(policy.waysOut(join))
+	case host.Unreachable != "":
+		cause := host.Unreachable + ", so " + join.VolumeID + " cannot be unmounted"
+		return &report.Problem{Cause: cause, Advice: policy.waysOut(join)}
 	}
 	return nil
 }

@@ -46,18 +46,23 @@ type Attachment struct {
 // ResourceID returns the ID of the join's resource.
 func (j Join) ResourceID() string { return j.Device + ":" + j.VolumeID + ":" + j.InstanceID }
 
+// InGuest returns the join as a guest step knows it.
+func (j Join) InGuest() guest.Device {
+	return guest.Device{InstanceID: j.InstanceID, ID: j.VolumeID, Name: j.Device}
+}
+
 // Service serves the volumes of one region.
 type Service struct {
 	client    Client
 	instances *instances.Service
-	guests    *guest.Service
+	guests    attachment.Guests
 	volumes   *watch.Watcher[string, *types.Volume]
 	recent    *watch.Recent[types.Volume]
 }
 
 // New returns the Service for the client's region.
-func New(client Client, instanceService *instances.Service, guests *guest.Service) *Service {
-	s := &Service{client: client, instances: instanceService, guests: guests}
+func New(client Client, guests attachment.Guests) *Service {
+	s := &Service{client: client, instances: guests.Instances, guests: guests}
 	s.volumes = watch.New(instances.MaxFilterValues, s.fetch)
 	s.recent = watch.NewRecent(s.volumes, func() *watch.Listing[*types.Volume] { return s.list() })
 	return s

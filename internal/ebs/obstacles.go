@@ -75,7 +75,7 @@ func holderObstacle(join Join, other Attachment) *report.Obstacle {
 		obstacle.Advice = attachment.OtherSlotAdvice
 	default:
 		obstacle.Cause = fmt.Sprintf("%s is attached to instance %s as %s", name, other.InstanceID, other.Device)
-		obstacle.Advice = attachment.HeldAdvice
+		obstacle.Host, obstacle.Advice = other.InstanceID, attachment.HeldAdvice
 	}
 	return obstacle
 }

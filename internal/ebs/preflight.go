@@ -25,7 +25,7 @@ func (s *Service) Preflight(
 	}
 	found.Exclusive = volume != nil && !aws.ToBool(volume.MultiAttachEnabled)
 	if usesGuest && instances.RunsWindows(instance) {
-		found.Obstacles = append(found.Obstacles, windowsObstacle(join.InstanceID))
+		found.Obstacles = append(found.Obstacles, attachment.WindowsObstacle(join.InstanceID))
 	}
 	if matches := join.in(volume); len(matches) > 0 {
 		found.Exists = !attachment.Leaving(matches[0].State)
@@ -34,8 +34,8 @@ func (s *Service) Preflight(
 		}
 		return found, nil
 	}
-	found.Obstacles = append(found.Obstacles,
-		obstacles(join, target.Neighbours, volume, instance, s.instances.Place)...)
+	found.Obstacles = append(found.Obstacles, attachment.AwaitEndingHolders(ctx, s.instances,
+		obstacles(join, target.Neighbours, volume, instance, s.instances.Place), true)...)
 	if instance == nil {
 		return found, nil
 	}
@@ -48,19 +48,27 @@ func (s *Service) Preflight(
 	return found, nil
 }
 
-// nameObstacle refuses a device with a number, which only a paravirtual instance takes for a data volume.
+// nameObstacle refuses a name that EC2 would. AWS's guide ends the names at /dev/xvddx or, in
+// some editions, /dev/xvddz. Only a paravirtual instance takes a number for a data volume.
 func nameObstacle(join Join, instance *types.Instance) *report.Obstacle {
 	plain := strings.TrimRight(join.Device, "0123456789")
-	if plain == join.Device || DeviceName(plain) == "sda" ||
-		instance.VirtualizationType != types.VirtualizationTypeHvm {
-		return nil
+	letters := strings.TrimPrefix(SlotName(plain), "sd")
+	switch {
+	case letters != SlotName(plain) && (len(letters) > 2 || len(letters) == 2 && letters > "dz"):
+		return &report.Obstacle{
+			Severity: report.Hopeless,
+			Cause:    "device " + join.Device + " is past the last name that EC2 takes",
+			Advice:   "Set device to a name up to /dev/xvddx.",
+		}
+	case plain != join.Device && letters != "a" && instance.VirtualizationType == types.VirtualizationTypeHvm:
+		return &report.Obstacle{
+			Severity: report.Hopeless,
+			Cause: fmt.Sprintf("device %s ends in a number, which HVM instance %s does not take",
+				join.Device, join.InstanceID),
+			Advice: "Name the disk rather than a partition: set device to " + plain + ".",
+		}
 	}
-	return &report.Obstacle{
-		Severity: report.Hopeless,
-		Cause: fmt.Sprintf("device %s ends in a number, which HVM instance %s does not take",
-			join.Device, join.InstanceID),
-		Advice: "Name the disk rather than a partition: set device to " + plain + ".",
-	}
+	return nil
 }
 
 func limitObstacle(target attachment.Target[Join], instance *types.Instance, limit int) *report.Obstacle {
@@ -83,20 +91,12 @@ func limitObstacle(target attachment.Target[Join], instance *types.Instance, lim
 	return attachment.OverLimit(target.Join.InstanceID, "volumes", limit, len(volumes)-limit, holders)
 }
 
-// Rehearse tries what no read of EC2 shows: whether the attach is allowed and,
-// if a command is to follow it, whether the instance's agent is there.
-func (s *Service) Rehearse(ctx context.Context, join Join, runsCommand bool) error {
+// Rehearse tries what no read shows: whether the attach is allowed.
+func (s *Service) Rehearse(ctx context.Context, join Join) error {
 	input := join.attachInput()
 	input.DryRun = new(true)
 	_, err := s.client.AttachVolume(ctx, input)
-	if denial := attachment.Denial(err); denial != nil || !runsCommand {
-		return denial
-	}
-	instance, err := s.instances.AtRest(ctx, join.InstanceID)
-	if instances.State(instance) != types.InstanceStateNameRunning {
-		return err
-	}
-	return s.guests.AwaitAgent(ctx, join.InstanceID)
+	return attachment.Denial(err)
 }
 
 // Locate reads where a join's volume is.

@@ -10,7 +10,7 @@ import (
 const (
 	deviceTaken = "Choose another device, or detach the volume that has it. After a forced detach, " +
 		"a name can stay taken until the instance is stopped and started."
-	stopFirst = "A volume with Marketplace codes attaches only to a stopped instance: stop it, and run this again."
+	stopFirst = "A volume with Marketplace codes attaches and detaches only while the instance is stopped: stop it, and run this again."
 	checkIDs  = "Check volumeId, instanceId, the region and the credentials."
 )
 
@@ -48,6 +48,8 @@ var attachRefusals = refusal.Table{
 
 // Most of these mean "gone" or "not yet"; the next reads tell which.
 var detachRefusals = refusal.Table{
+	{Code: "IncorrectInstanceState", Mentions: "marketplace", Advice: stopFirst},
+	{Code: "OperationNotPermitted", Mentions: "marketplace", Advice: stopFirst},
 	{Code: "IncorrectState", RetryFor: refusal.UntilDeadline},
 	{Code: "IncorrectInstanceState", RetryFor: refusal.UntilDeadline},
 	{Code: "InvalidAttachment.NotFound", RetryFor: refusal.UntilDeadline},

@@ -19,6 +19,8 @@ type Settings struct {
 	DeleteOnTermination *bool
 	Express, ExpressUDP *bool
 	QueueCount          *int
+	// UsesGuest says that the program asks for guest steps, now or at the detach.
+	UsesGuest bool
 }
 
 // Attach returns when the interface is attached with the given settings. If it
@@ -26,6 +28,11 @@ type Settings struct {
 func (s *Service) Attach(
 	ctx context.Context, join Join, settings Settings, plan attachment.Plan[Join],
 ) (*Attachment, error) {
+	if settings.UsesGuest && plan.Intent != attachment.Replace { // which has had its Preflight
+		if err := s.guests.Check(ctx, join.InstanceID); err != nil {
+			return nil, err
+		}
+	}
 	a := &attacher{observer: observer{Service: s, join: join}, settings: settings, neighbours: plan.Neighbours}
 	// In a replacement, each round trip before the attach is outage.
 	a.readInstance = s.instances.Reader(ctx, join.InstanceID, plan.Intent == attachment.Replace)
@@ -48,8 +55,9 @@ func (s *Service) Attach(
 		return nil, err
 	}
 	if a.live == nil {
-		return &Attachment{Join: join, ID: a.expected, Status: attachment.Attaching}, err
+		return &Attachment{Join: join, ID: a.expected, Status: attachment.Attaching, IsNew: a.sent}, err
 	}
+	a.live.IsNew = a.sent
 	return a.live, err
 }
 
@@ -58,6 +66,7 @@ type attacher struct {
 	settings     Settings
 	neighbours   func() []Join
 	readInstance func() (*types.Instance, error)
+	sent         bool
 }
 
 // A change is one call that brings a setting in line.
@@ -104,16 +113,17 @@ func (a *attacher) observeSettings(ctx context.Context, within time.Duration) (a
 	return sighting, err
 }
 
-func (a *attacher) obstacles(context.Context) ([]*report.Obstacle, error) {
+func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 	instance, err := a.readInstance()
 	if err != nil {
 		return nil, err
 	}
-	return obstacles(a.join, a.neighbours(), a.described, instance, a.instances.Place), nil
+	found := obstacles(a.join, a.neighbours(), a.described, instance, a.instances.Place)
+	return attachment.AwaitEndingHolders(ctx, a.instances, found, false), nil
 }
 
 func (a *attacher) send(ctx context.Context) error {
-	a.live = nil
+	a.live, a.sent = nil, true
 	input := a.join.attachInput()
 	input.EnaQueueCount, input.EnaSrdSpecification = narrow(a.settings.QueueCount), a.settings.express(&Attachment{})
 	answer, err := a.client.AttachNetworkInterface(ctx, input)

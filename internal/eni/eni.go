@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 )
@@ -49,20 +50,28 @@ type Attachment struct {
 	DeleteOnTermination bool
 	Express, ExpressUDP bool
 	QueueCount          *int
+	// IsNew is set by an Attach that had to ask AWS for it.
+	IsNew bool
+}
+
+// InGuest returns the attachment as a guest step knows it.
+func (a *Attachment) InGuest() guest.Device {
+	return guest.Device{InstanceID: a.InstanceID, ID: a.InterfaceID, MAC: a.MAC}
 }
 
 // Service serves the network interfaces of one region.
 type Service struct {
 	client       Client
 	instances    *instances.Service
+	guests       attachment.Guests
 	interfaces   *watch.Watcher[string, *types.NetworkInterface]
 	recent       *watch.Recent[types.NetworkInterface]
 	byAttachment *watch.Watcher[string, *types.NetworkInterface]
 }
 
 // New returns the Service for the client's region.
-func New(client Client, instanceService *instances.Service) *Service {
-	s := &Service{client: client, instances: instanceService}
+func New(client Client, guests attachment.Guests) *Service {
+	s := &Service{client: client, instances: guests.Instances, guests: guests}
 	s.interfaces = s.watcher("network-interface-id", func(i *types.NetworkInterface) *string {
 		return i.NetworkInterfaceId
 	})

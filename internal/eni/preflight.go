@@ -10,19 +10,26 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
 
-// Preflight reads what would stand in the way of a join.
-func (s *Service) Preflight(ctx context.Context, target attachment.Target[Join]) (found report.Findings, err error) {
+// Preflight reads what would stand in the way of a join. UsesGuest says that the program asks for guest steps.
+func (s *Service) Preflight(
+	ctx context.Context, target attachment.Target[Join], usesGuest bool,
+) (found report.Findings, err error) {
 	join := target.Join
 	described, instance, err := attachment.ReadEnds(ctx,
 		s.recent, join.InterfaceID, s.instances.Recent, join.InstanceID, target.MayBeStale)
 	if err != nil {
 		return found, err
 	}
-	if live := attachmentOf(described); live != nil && live.Join == join && !attachment.Leaving(live.Status) {
-		return report.Findings{Exists: true, Exclusive: true}, nil
-	}
 	found.Exclusive = true
-	found.Obstacles = obstacles(join, target.Neighbours, described, instance, s.instances.Place)
+	if usesGuest && instances.RunsWindows(instance) {
+		found.Obstacles = append(found.Obstacles, attachment.WindowsObstacle(join.InstanceID))
+	}
+	if live := attachmentOf(described); live != nil && live.Join == join && !attachment.Leaving(live.Status) {
+		found.Exists = true
+		return found, nil
+	}
+	found.Obstacles = append(found.Obstacles, attachment.AwaitEndingHolders(ctx, s.instances,
+		obstacles(join, target.Neighbours, described, instance, s.instances.Place), true)...)
 	limit := instances.InterfaceLimit(instance, s.instances.Type(ctx, instance), join.Card)
 	if limit > 0 {
 		if obstacle := limitObstacle(target, instance, limit); obstacle != nil {

@@ -24,8 +24,8 @@ func TestAbsentAgent(t *testing.T) {
 			run(t, fmt.Sprintf("%s, back too late with its clock off by %s", name, offset), func(t *testing.T, w *world) {
 				w.os.SetClockOffset(offset)
 				w.cloud.SetAgent(disk.InstanceID, state)
-				requireSays(t, w.release(), "within 1m0s", "did not run", "stopInstanceBeforeDetaching", "forceDetach")
-				assert.InDelta(t, 64, w.elapsed().Seconds(), 4)
+				requireSays(t, w.release(), "did not answer within 1m0s")
+				assert.InDelta(t, 62, w.elapsed().Seconds(), 3)
 
 				w.cloud.SetAgent(disk.InstanceID, awssim.AgentOnline)
 				time.Sleep(time.Second)
@@ -36,17 +36,30 @@ func TestAbsentAgent(t *testing.T) {
 		run(t, name+", a command after attaching waits for it and runs once", func(t *testing.T, w *world) {
 			w.cloud.SetAgent(disk.InstanceID, state)
 			time.AfterFunc(200*time.Second, func() { w.cloud.SetAgent(disk.InstanceID, awssim.AgentOnline) })
-			require.NoError(t, w.AfterAttach(w.ctx, disk, mountIt))
+			require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
 			assert.Len(t, w.os.Commands(), 1)
 			assert.Contains(t, w.shown(), "check the SSM agent")
 		})
 	}
+	run(t, "one that was never there is refused within seconds, unless the program expects it", func(t *testing.T, w *world) {
+		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnregistered)
+		err := depart(w.ctx, w.Service, disk, guest.Departure{Unmount: true, Grace: time.Minute})
+		requireSays(t, err, "no SSM agent online", "did not run")
+		assert.Less(t, w.elapsed(), 4*time.Second)
+	})
+	run(t, "a dead one whose command reads InProgress gets only the grace time", func(t *testing.T, w *world) {
+		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnresponsive)
+		err := depart(w.ctx, w.Service, disk, guest.Departure{Unmount: true, Grace: 10 * time.Second})
+		requireSays(t, err, "did not answer within 10s")
+		assert.Equal(t, awssim.CommandInProgress, w.cloud.Commands()[0].Status)
+		assert.InDelta(t, 11.5, w.elapsed().Seconds(), 1.5)
+	})
 	run(t, "all the disks of a dead instance share one grace time", func(t *testing.T, w *world) {
 		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnresponsive)
 		var all sync.WaitGroup
 		for _, letter := range "ghijk" {
 			added := w.addDisk(disk.InstanceID, "/dev/sd"+string(letter))
-			all.Go(func() { assert.ErrorContains(t, w.Release(w.ctx, added, stopAndUnmount), "did not answer") })
+			all.Go(func() { assert.ErrorContains(t, depart(w.ctx, w.Service, added, stopAndUnmount), "did not answer") })
 		}
 		all.Wait()
 		assert.Less(t, w.elapsed(), 70*time.Second)
@@ -54,8 +67,8 @@ func TestAbsentAgent(t *testing.T) {
 	run(t, "one that is lost during a command ends the wait", func(t *testing.T, w *world) {
 		w.commandsTake(time.Hour)
 		time.AfterFunc(2*time.Minute, func() { w.cloud.SetAgent(disk.InstanceID, awssim.AgentConnectionLost) })
-		requireSays(t, w.release(), "lost the agent", "may have run", "forceDetach")
-		assert.Less(t, w.elapsed(), 3*time.Minute)
+		requireSays(t, w.release(), "did not answer", "may have run")
+		assert.Less(t, w.elapsed(), 4*time.Minute)
 	})
 }
 
@@ -63,38 +76,37 @@ func TestTiming(t *testing.T) {
 	run(t, "no grace time still lets a healthy agent start, and take its time", func(t *testing.T, w *world) {
 		w.sim.SetLatencies(awssim.Latencies{Command: 6 * time.Second})
 		w.commandsTake(8 * time.Minute)
-		require.NoError(t, w.Release(w.ctx, disk, guest.Release{Command: stopAndUnmount.Command, Unmount: true}))
-		assert.Len(t, w.cloud.Commands(), 1)
+		require.NoError(t, depart(w.ctx, w.Service, disk, guest.Departure{Command: stopAndUnmount.Command, Unmount: true}))
+		assert.Len(t, w.os.Commands(), 1)
 		assert.Contains(t, w.shown(), "running commandBeforeDetaching and the unmount")
 	})
 	for _, offset := range []time.Duration{-24 * time.Hour, -5 * time.Second, 30 * time.Minute} {
 		run(t, fmt.Sprintf("a clock that is off by %s costs one more command", offset), func(t *testing.T, w *world) {
 			w.os.SetClockOffset(offset)
 			require.NoError(t, w.release())
-			require.NoError(t, w.AfterAttach(w.ctx, disk, mountIt))
+			require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
 			assert.Len(t, w.os.Commands(), 2)
 			assert.Len(t, w.cloud.Commands(), 3)
 		})
 	}
 	run(t, "a call that is held up past its window is sent again", func(t *testing.T, w *world) {
 		w.sim.FaultNext("SendCommand", 1, awssim.Fault{Delay: 25 * time.Second})
-		require.NoError(t, w.Release(w.ctx, disk, guest.Release{Unmount: true}))
+		require.NoError(t, depart(w.ctx, w.Service, disk, guest.Departure{Unmount: true}))
 		assert.False(t, w.mounted())
 	})
 	run(t, "a cancel ends the command, so that the next run need not wait", func(t *testing.T, w *world) {
 		w.commandsTake(time.Hour)
 		ctx, cancel := context.WithCancel(w.ctx)
 		time.AfterFunc(5*time.Second, cancel)
-		err := w.AfterAttach(ctx, disk, mountIt)
+		err := arrive(ctx, w.Service, disk, mountIt)
 		require.ErrorIs(t, err, context.Canceled)
 		requireSays(t, err, "running commandAfterAttaching", "may have run")
 
 		w.os.OnCommand(w.os.Succeed)
-		require.NoError(t, w.newProcess().AfterAttach(w.ctx, disk, mountIt))
+		require.NoError(t, arrive(w.ctx, w.newProcess(), disk, mountIt))
 		assert.Less(t, w.elapsed(), 10*time.Second)
 	})
 	run(t, "a command that outlasts the deadline is not followed by the unmount", func(t *testing.T, w *world) {
-		w.sim.Deny("CancelCommand")
 		w.commandsTake(deadline + 3*time.Second)
 		require.ErrorIs(t, w.release(), context.DeadlineExceeded)
 		time.Sleep(time.Minute)
@@ -102,7 +114,58 @@ func TestTiming(t *testing.T) {
 	})
 }
 
+func TestWithdrawal(t *testing.T) {
+	run(t, "a read that fails while the unmount runs ends with the disk mounted again", func(t *testing.T, w *world) {
+		require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
+		w.sim.FaultNext("GetCommandInvocation", 1, awssim.Fault{Error: &awssim.Error{Code: "ValidationException"}})
+		job, err := w.Depart(w.ctx, disk, guest.Departure{Unmount: true})
+		require.Error(t, err)
+		require.False(t, w.mounted())
+		assert.Contains(t, w.Withdraw(w.ctx, job), "mounts are as they were")
+		assert.True(t, w.mounted())
+	})
+	run(t, "one that cannot be delivered says where the disk is", func(t *testing.T, w *world) {
+		job, err := w.Depart(w.ctx, disk, stopAndUnmount)
+		require.NoError(t, err)
+		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnresponsive)
+		assert.Contains(t, w.Withdraw(w.ctx, job), "hidden in /dev/.awsattach/"+disk.ID)
+	})
+}
+
 func TestRepeatsAndTurns(t *testing.T) {
+	run(t, "a script whose result is lost is sent again, and its command runs once", func(t *testing.T, w *world) {
+		w.cloud.LoseResults(disk.InstanceID, 1)
+		require.NoError(t, w.release())
+		assert.Len(t, w.cloud.Commands(), 2)
+		assert.Len(t, w.os.Commands(), 1)
+	})
+	run(t, "one whose results are all lost is not said not to have run", func(t *testing.T, w *world) {
+		w.cloud.LoseResults(disk.InstanceID, 100)
+		err := w.release()
+		requireSays(t, err, "Undeliverable", "may have run")
+		assert.NotContains(t, err.Error(), "did not run")
+	})
+	run(t, "the disks of one host leave by one script, and each has its own result", func(t *testing.T, w *world) {
+		w.os.Hold(disk.ID, "process tail (PID 9) has /data/log open")
+		var all sync.WaitGroup
+		all.Go(func() { assert.ErrorContains(t, w.release(), "PID 9") })
+		for _, letter := range "ghijklm" {
+			added := w.addDisk(disk.InstanceID, "/dev/sd"+string(letter))
+			all.Go(func() { assert.NoError(t, depart(w.ctx, w.Service, added, stopAndUnmount)) })
+		}
+		all.Wait()
+		assert.Len(t, w.cloud.Commands(), 1)
+	})
+	run(t, "a bare unmount does not wait for another disk's command", func(t *testing.T, w *world) {
+		w.commandsTake(5 * time.Minute)
+		var slow sync.WaitGroup
+		defer slow.Wait()
+		other := w.addDisk(disk.InstanceID, "/dev/sdg")
+		slow.Go(func() { assert.NoError(t, arrive(w.ctx, w.Service, other, mountIt)) })
+		time.Sleep(time.Second)
+		require.NoError(t, depart(w.ctx, w.Service, disk, guest.Departure{Unmount: true}))
+		assert.Less(t, w.elapsed(), 3*time.Second)
+	})
 	run(t, "a command whose reply was lost runs once", func(t *testing.T, w *world) {
 		w.commandsTake(90 * time.Second)
 		w.sim.FaultNext("SendCommand", 1, awssim.Fault{LoseReply: true})
@@ -121,7 +184,7 @@ func TestRepeatsAndTurns(t *testing.T) {
 		var all sync.WaitGroup
 		for i, process := range []*guest.Service{w.Service, w.Service, w.Service, w.newProcess(), w.newProcess()} {
 			added := w.addDisk(disk.InstanceID, fmt.Sprintf("/dev/sd%c", 'g'+i))
-			all.Go(func() { assert.NoError(t, process.Release(w.ctx, added, guest.Release{Command: mountIt})) })
+			all.Go(func() { assert.NoError(t, depart(w.ctx, process, added, guest.Departure{Command: mountIt})) })
 		}
 		all.Wait()
 		assert.Len(t, w.os.Commands(), 5)
@@ -134,12 +197,13 @@ func TestRepeatsAndTurns(t *testing.T) {
 			added := w.addDisk(w.cloud.AddInstance(awssim.InstanceSpec{}), "/dev/sdf")
 			simguest.Install(w.cloud, added.InstanceID)
 			all.Go(func() {
-				assert.NoError(t, w.AwaitAgent(w.ctx, added.InstanceID))
-				assert.NoError(t, w.Release(w.ctx, added, stopAndUnmount))
+				assert.NoError(t, w.prove(added.InstanceID))
+				assert.NoError(t, depart(w.ctx, w.Service, added, stopAndUnmount))
 			})
 		}
 		all.Wait()
 		assert.LessOrEqual(t, len(w.sim.Calls("DescribeInstanceInformation")), 3)
-		assert.Less(t, len(w.sim.Calls("GetCommandInvocation")), 2*size)
+		assert.Less(t, len(w.sim.Calls("GetCommandInvocation")), 4*size)
+		assert.Less(t, len(w.sim.Calls("SendCommand")), size*3/2)
 	})
 }

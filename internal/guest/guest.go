@@ -1,12 +1,13 @@
-// Package guest runs steps inside an instance, through Systems Manager Run
+// Package guest runs jobs inside an instance, through Systems Manager Run
 // Command: the user's commands, and the unmount that makes a detach safe.
 //
-// step.sh and unmount.sh are what runs there. script.go fills in their settings,
+// The shell files are what runs there, step.sh first. script.go puts them together with the jobs' settings,
 // delivery.go gets them run in time or not at all, and outcome.go explains their report.
 package guest
 
 import (
 	"context"
+	"crypto/rand"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -19,18 +20,19 @@ import (
 )
 
 const (
-	// MaxCommandBytes is the limit for each user command. In base64 and with
-	// our own script, it stays under the 64 KB that Systems Manager allows a document.
+	// MaxCommandBytes is the limit for each user command. In base64 and with our own scripts, it fits maxScriptBytes.
 	MaxCommandBytes = 32 * 1024
 
 	// AgentWait is how long a new or restarted instance's agent may take to appear.
 	AgentWait = 5 * time.Minute
-	// MinGrace is the time that a healthy agent gets to start a step, however short the grace time.
+	// MinGrace is the time that a healthy agent gets to start a job, however short the grace time.
 	MinGrace = 10 * time.Second
 
-	// A disk appears in the guest a moment after AWS calls it attached. Before a detach it should be there already.
-	diskWaitAfterAttaching  = time.Minute
-	diskWaitBeforeDetaching = 5 * time.Second
+	// A device appears in the guest a moment after AWS calls it attached. Before a detach it should be there already.
+	deviceWaitAfterAttaching  = time.Minute
+	deviceWaitBeforeDetaching = 5 * time.Second
+	// withdrawTime is how long a run that has been cancelled stays to take its job back.
+	withdrawTime = 30 * time.Second
 )
 
 // Client is the part of Systems Manager that this package calls.
@@ -38,11 +40,14 @@ type Client interface {
 	ssm.DescribeInstanceInformationAPIClient
 	ssm.GetCommandInvocationAPIClient
 	SendCommand(context.Context, *ssm.SendCommandInput, ...func(*ssm.Options)) (*ssm.SendCommandOutput, error)
-	CancelCommand(context.Context, *ssm.CancelCommandInput, ...func(*ssm.Options)) (*ssm.CancelCommandOutput, error)
 }
 
-// A Disk is a volume on an instance. Device is its name in AWS.
-type Disk struct{ InstanceID, VolumeID, Device string }
+// A Device is a volume or a network interface on an instance.
+type Device struct {
+	InstanceID, ID string
+	// Name is a volume's device name in EC2, and MAC an interface's address. The other is empty.
+	Name, MAC string
+}
 
 // A Command is a user's script. The output of a secret one never leaves the instance.
 type Command struct {
@@ -50,65 +55,94 @@ type Command struct {
 	Secret bool
 }
 
-// A Release is what happens in the guest before a detach: the command, if any, and then the unmount.
-type Release struct {
+// A Departure is what happens in the guest before a detach: the command, if any, and then the unmount.
+type Departure struct {
 	Command Command
 	Unmount bool
-	// Grace is how long the step may take to start. Once started, it has until the context's deadline.
+	// Grace is how long the agent may be silent. While it answers, the job has until the context's deadline.
 	Grace time.Duration
+	// ExpectsAgent makes it wait as long for an instance that Systems Manager does not know.
+	ExpectsAgent bool
 }
+
+// IsEmpty reports whether there is nothing to do.
+func (d Departure) IsEmpty() bool { return d.Command.Text == "" && !d.Unmount }
+
+// Disrupts reports whether the job may stop something that its withdrawal does not start again.
+func (d Departure) Disrupts() bool { return d.Command.Text != "" }
+
+// An Arrival is what happens in the guest after an attach.
+type Arrival struct {
+	Command Command
+}
+
+// IsEmpty reports whether there is nothing to do.
+func (a Arrival) IsEmpty() bool { return a.Command.Text == "" }
+
+// String names the inputs that ask for it.
+func (Arrival) String() string { return "commandAfterAttaching" }
 
 // Service serves the guests of one region.
 type Service struct {
 	client         Client
 	agents         *watch.Watcher[string, types.PingStatus]
 	poller         watch.SharedPoller
-	polling        atomic.Int64 // steps that are waiting for their command
-	readProbe      *watch.Watcher[string, struct{}]
+	polling        atomic.Int64 // commands that are being waited for
+	readCheck      *watch.Watcher[string, struct{}]
 	mayReadResults atomic.Bool
 
-	mu        sync.Mutex
-	instances map[string]*instance
-}
-
-// An instance is what the steps on one guest share. Its turn guards the other fields.
-type instance struct {
-	turn chan struct{}
-	// lastStep is when the last step ended, not counting those that the agent never took.
-	lastStep time.Time
-	// clockOffset is how far the guest's clock is ahead of ours, once a script has shown that it is off.
-	clockOffset time.Duration
+	mu     sync.Mutex
+	hosts  map[string]*host
+	probes map[string]*watch.Watcher[string, string] // by script
 }
 
 // New returns the Service for the client's region.
 func New(client Client) *Service {
-	s := &Service{client: client, instances: map[string]*instance{}}
+	s := &Service{client: client, hosts: map[string]*host{}, probes: map[string]*watch.Watcher[string, string]{}}
 	s.agents = watch.New(maxAgentsPerCall, s.fetchAgents)
-	s.readProbe = watch.New(math.MaxInt, s.probeRead)
+	s.readCheck = watch.New(math.MaxInt, s.readNothing)
 	return s
 }
 
-// Release runs commandBeforeDetaching and unmounts the disk, as far as asked.
-// After an unmount, nil means that the guest's kernel showed the disk unused.
-func (s *Service) Release(ctx context.Context, disk Disk, release Release) error {
-	return s.run(ctx, &step{
-		Disk: disk, action: beforeDetaching, command: release.Command, unmount: release.Unmount,
-		grace: max(release.Grace, MinGrace), diskWait: diskWaitBeforeDetaching,
-	})
-}
-
-// AfterAttach runs commandAfterAttaching, once the agent is there and the guest sees the disk.
-func (s *Service) AfterAttach(ctx context.Context, disk Disk, command Command) error {
-	return s.run(ctx, &step{
-		Disk: disk, action: afterAttaching, command: command, grace: AgentWait, diskWait: diskWaitAfterAttaching,
-	})
-}
-
-func (s *Service) instance(id string) *instance {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.instances[id] == nil {
-		s.instances[id] = &instance{turn: make(chan struct{}, 1)}
+// Depart runs commandBeforeDetaching and unmounts the disk, as far as asked. After an unmount, no error
+// means that the guest's kernel showed the disk unused, and that nothing can mount it again.
+// A caller that does not go on to detach the device must withdraw the job, also after an error.
+func (s *Service) Depart(ctx context.Context, device Device, departure Departure) (*Job, error) {
+	j := &Job{
+		Device: device, id: rand.Text(), action: beforeDetaching, command: departure.Command, unmount: departure.Unmount,
+		grace: max(departure.Grace, MinGrace), expectsAgent: departure.ExpectsAgent,
+		deviceWait: deviceWaitBeforeDetaching,
 	}
-	return s.instances[id]
+	return j, s.run(ctx, j)
+}
+
+// Arrive runs commandAfterAttaching, once the agent is there and the guest sees the device.
+func (s *Service) Arrive(ctx context.Context, device Device, arrival Arrival) error {
+	j := &Job{
+		Device: device, id: rand.Text(), action: afterAttaching, command: arrival.Command,
+		grace: AgentWait, expectsAgent: true, deviceWait: deviceWaitAfterAttaching,
+	}
+	err := s.run(ctx, j)
+	if err != nil {
+		s.Withdraw(ctx, j) // or the next run would wait for a command that hangs
+	}
+	return err
+}
+
+// Withdraw ends a job that may still be running and undoes its unmount, even if ctx has ended.
+// It returns a sentence on what that leaves in the guest, or "" if the job's own error says it all.
+func (s *Service) Withdraw(ctx context.Context, j *Job) string {
+	switch {
+	case j.stage == succeededStage && !j.unmount:
+		return j.LeftBehind()
+	case j.stage != sentStage && j.stage != succeededStage:
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTime)
+	defer cancel()
+	withdrawal := *j
+	withdrawal.withdraws, withdrawal.grace, withdrawal.expectsAgent = true, MinGrace, false
+	withdrawal.stage = unsentStage
+	result, err := s.deliver(ctx, &withdrawal)
+	return j.afterWithdrawal(result, err)
 }

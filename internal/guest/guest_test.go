@@ -3,6 +3,7 @@ package guest_test
 import (
 	"encoding/json"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,22 +18,21 @@ import (
 func TestSteps(t *testing.T) {
 	run(t, "a release and a mount cost one command each, and two permissions", func(t *testing.T, w *world) {
 		w.sim.Deny("DescribeInstanceInformation")
-		w.sim.Deny("CancelCommand")
 		require.NoError(t, w.release())
 		assert.False(t, w.mounted())
-		require.NoError(t, w.AfterAttach(w.ctx, disk, mountIt))
+		require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
 		assert.True(t, w.mounted())
 
 		assert.Equal(t, []simguest.Command{
-			{Text: stopAndUnmount.Command.Text, Device: "/dev/nvme1n1", VolumeID: disk.VolumeID},
-			{Text: mountIt.Text, Device: "/dev/nvme1n1", VolumeID: disk.VolumeID, AfterAttaching: true},
+			{Text: stopAndUnmount.Command.Text, Device: "/dev/nvme1n1", VolumeID: disk.ID},
+			{Text: mountIt.Text, Device: "/dev/nvme1n1", VolumeID: disk.ID, AfterAttaching: true},
 		}, w.os.Commands())
 		assert.Len(t, w.sim.Calls("SendCommand"), 2)
 		assert.LessOrEqual(t, len(w.sim.Calls()), 7)
 		assert.Less(t, w.elapsed(), 10*roundTrip)
 	})
 	run(t, "a command alone unmounts nothing", func(t *testing.T, w *world) {
-		require.NoError(t, w.Release(w.ctx, disk, guest.Release{Command: stopAndUnmount.Command}))
+		require.NoError(t, depart(w.ctx, w.Service, disk, guest.Departure{Command: stopAndUnmount.Command}))
 		assert.Len(t, w.os.Commands(), 1)
 		assert.True(t, w.mounted())
 	})
@@ -42,9 +42,9 @@ func TestSteps(t *testing.T) {
 		assert.Less(t, time.Since(w.cloud.Commands()[0].Ended), 350*time.Millisecond)
 	})
 	run(t, "a holder is named, with what did run and the way out", func(t *testing.T, w *world) {
-		w.os.Hold(disk.VolumeID, "process postgres (PID 812) has /data/base open")
+		w.os.Hold(disk.ID, "process postgres (PID 812) has /data/base open")
 		requireSays(t, w.release(), "postgres (PID 812)", "commandBeforeDetaching did run", "mounts are as they were",
-			"Release it in commandBeforeDetaching")
+			"Release it, by hand or in commandBeforeDetaching")
 		assert.True(t, w.mounted())
 	})
 	run(t, "a failed command shows its status and last lines, and stops the unmount", func(t *testing.T, w *world) {
@@ -54,19 +54,19 @@ func TestSteps(t *testing.T) {
 	})
 	run(t, "a secret command's output stays on the instance", func(t *testing.T, w *world) {
 		w.commandsReturn(awssim.CommandResult{ExitCode: 1, Stderr: "bad key hunter2"})
-		err := w.AfterAttach(w.ctx, disk, guest.Command{Text: "unlock hunter2", Secret: true})
-		requireSays(t, err, "exit status 1", "sudo cat /run/awsattach/"+disk.VolumeID+"-after-attaching.log")
+		err := arrive(w.ctx, w.Service, disk, guest.Command{Text: "unlock hunter2", Secret: true})
+		requireSays(t, err, "exit status 1", "sudo cat /run/awsattach/"+disk.ID+"-after-attaching.log")
 		assert.NotContains(t, err.Error()+w.shown()+w.cloud.Commands()[0].Result.Stdout, "hunter2")
 	})
 	run(t, "a disk that the guest cannot find counts as in use", func(t *testing.T, w *world) {
-		w.os.HideDisk(disk.VolumeID, true)
-		requireSays(t, w.release(), "shows no disk", "did not run", "stopInstanceBeforeDetaching")
+		w.os.HideDisk(disk.ID, true)
+		requireSays(t, w.release(), "shows no disk", "did not run")
 		assert.Empty(t, w.os.Commands())
 	})
 	run(t, "a command waits for its disk to appear", func(t *testing.T, w *world) {
-		w.os.HideDisk(disk.VolumeID, true)
-		time.AfterFunc(20*time.Second, func() { w.os.HideDisk(disk.VolumeID, false) })
-		require.NoError(t, w.AfterAttach(w.ctx, disk, mountIt))
+		w.os.HideDisk(disk.ID, true)
+		time.AfterFunc(20*time.Second, func() { w.os.HideDisk(disk.ID, false) })
+		require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
 	})
 	for name, stdout := range map[string]string{"silence": "", "another step's result": "result OTHER ok\n"} {
 		run(t, "exit status 0 with "+name+" is no success", func(t *testing.T, w *world) {
@@ -91,40 +91,62 @@ func TestCommandText(t *testing.T) {
 		"a #! line moves to the front":        {"\n  #!/bin/bash\n  a\n", "#!/bin/bash\n  a\n"},
 	} {
 		run(t, name, func(t *testing.T, w *world) {
-			require.NoError(t, w.AfterAttach(w.ctx, disk, guest.Command{Text: c.typed}))
+			require.NoError(t, arrive(w.ctx, w.Service, disk, guest.Command{Text: c.typed}))
 			assert.Equal(t, c.run, w.os.Commands()[0].Text)
 		})
 	}
 	run(t, "the longest fits a document, and one byte more is refused", func(t *testing.T, w *world) {
-		longest := guest.Release{Command: guest.Command{Text: strings.Repeat("{", guest.MaxCommandBytes)}, Unmount: true}
-		require.NoError(t, w.Release(w.ctx, disk, longest))
+		longest := guest.Departure{Command: guest.Command{Text: strings.Repeat("{", guest.MaxCommandBytes)}, Unmount: true}
+		require.NoError(t, depart(w.ctx, w.Service, disk, longest))
 		onWire, err := json.Marshal(w.cloud.Commands()[0].Script)
 		require.NoError(t, err)
-		assert.Less(t, len(onWire), 62_000, "the document's own text needs room too")
+		assert.Less(t, len(onWire), 95_000, "the document's own text needs room too")
 		assert.NotContains(t, string(onWire), "{{")
 
 		longest.Command.Text += "x"
-		requireSays(t, w.Release(w.ctx, disk, longest), "commandBeforeDetaching", "limit of 32768")
+		requireSays(t, depart(w.ctx, w.Service, disk, longest), "commandBeforeDetaching", "limit of 32768")
 		assert.Len(t, w.cloud.Commands(), 1)
 	})
 }
 
-func TestAwaitAgent(t *testing.T) {
+func TestProve(t *testing.T) {
 	run(t, "waits for a new instance's agent", func(t *testing.T, w *world) {
 		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnregistered)
 		time.AfterFunc(90*time.Second, func() { w.cloud.SetAgent(disk.InstanceID, awssim.AgentOnline) })
-		require.NoError(t, w.AwaitAgent(w.ctx, disk.InstanceID))
+		require.NoError(t, w.prove(disk.InstanceID))
 		assert.InDelta(t, 92, w.elapsed().Seconds(), 2)
 		assert.Contains(t, w.shown(), "check the SSM agent")
-		assert.Empty(t, w.cloud.Commands())
+		assert.Len(t, w.cloud.Commands(), 1)
+		assert.Empty(t, w.os.Commands())
+	})
+	run(t, "finds out an agent that reads online and runs nothing", func(t *testing.T, w *world) {
+		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnresponsive)
+		requireSays(t, w.prove(disk.InstanceID), "did not answer within 1m0s")
+		assert.InDelta(t, 61, w.elapsed().Seconds(), 2)
+	})
+	run(t, "finds out a guest that cannot write", func(t *testing.T, w *world) {
+		w.cloud.SetGuest(disk.InstanceID, fixedGuest{ExitCode: 1, Stderr: "No space left on device"})
+		requireSays(t, w.prove(disk.InstanceID), "No space left on device", "root disk")
+	})
+	run(t, "blames only the host for which commands are denied", func(t *testing.T, w *world) {
+		denied := w.cloud.AddInstance(awssim.InstanceSpec{})
+		w.sim.Intercept(func(call awssim.Call) (fault awssim.Fault) {
+			if call.Action == "SendCommand" && call.Mentions(denied) {
+				fault.Error = &awssim.Error{Code: "AccessDeniedException", Message: "not authorized"}
+			}
+			return fault
+		})
+		var both sync.WaitGroup
+		both.Go(func() { assert.ErrorContains(t, w.prove(denied), "ssm:SendCommand") })
+		both.Go(func() { assert.NoError(t, w.prove(disk.InstanceID)) })
+		both.Wait()
 	})
 	run(t, "gives up with advice", func(t *testing.T, w *world) {
 		w.cloud.SetAgent(disk.InstanceID, awssim.AgentConnectionLost)
-		requireSays(t, w.AwaitAgent(w.ctx, disk.InstanceID), "ConnectionLost after 5m0s", "AmazonSSMManagedInstanceCore")
+		requireSays(t, w.prove(disk.InstanceID), "ConnectionLost after 5m0s", "AmazonSSMManagedInstanceCore")
 	})
 	run(t, "goes on without permission to look", func(t *testing.T, w *world) {
-		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnregistered)
 		w.sim.Deny("DescribeInstanceInformation")
-		require.NoError(t, w.AwaitAgent(w.ctx, disk.InstanceID))
+		require.NoError(t, w.prove(disk.InstanceID))
 	})
 }

@@ -17,29 +17,29 @@ const (
 	succeeded     = "ok"
 	untimely      = "untimely" // with the guest's time
 	busy          = "busy"
-	noDisk        = "no-disk"
+	absent        = "absent"
 	commandFailed = "command-failed" // with the exit status
 	overdue       = "overdue"
 	held          = "held"
+
+	// noResult is that of a script that broke off or whose output was lost, and leftOut that of a job it did not carry.
+	noResult = ""
+	leftOut  = "left out"
 )
 
-const (
-	// maxStderr is how much a message quotes from a script that broke off.
-	maxStderr = 500
+// maxStderr is how much a message quotes from a script that broke off.
+const maxStderr = 500
 
-	deadAgentAdvice = "To detach without it, set stopInstanceBeforeDetaching, or forceDetach: true, " +
-		"which can lose unwritten data."
-)
-
-// An outcome is a script's report. Its word is empty if the script did not get to its end.
+// An outcome is a job's report.
 type outcome struct {
-	word                  string
-	number                int64
-	output, holders, lost []string
-	invocation            *ssm.GetCommandInvocationOutput
+	word                         string
+	number                       int64
+	output, holders, lost, notes []string
+	invocation                   *ssm.GetCommandInvocationOutput
 }
 
-func parseOutcome(stepID string, invocation *ssm.GetCommandInvocationOutput) outcome {
+// parseOutcome finds one job's report among those of its script.
+func parseOutcome(jobID string, invocation *ssm.GetCommandInvocationOutput) outcome {
 	o := outcome{invocation: invocation}
 	for line := range strings.Lines(aws.ToString(invocation.StandardOutputContent)) {
 		switch kind, text, _ := strings.Cut(printable(line), " "); kind {
@@ -49,15 +49,19 @@ func parseOutcome(stepID string, invocation *ssm.GetCommandInvocationOutput) out
 			o.holders = append(o.holders, text)
 		case "lost":
 			o.lost = append(o.lost, text)
+		case "note":
+			o.notes = append(o.notes, text)
 		case "result":
-			if result, ours := strings.CutPrefix(text, stepID+" "); ours {
+			if job, result, _ := strings.Cut(text, " "); job == jobID || job == "all" {
 				var detail string
 				o.word, detail, _ = strings.Cut(result, " ")
 				o.number, _ = strconv.ParseInt(detail, 10, 64) // most outcomes have none
+				return o
 			}
+			o = outcome{invocation: invocation}
 		}
 	}
-	return o
+	return outcome{invocation: invocation}
 }
 
 // printable drops what would move a terminal's cursor.
@@ -70,134 +74,168 @@ func printable(text string) string {
 	}, text)
 }
 
-// explain returns nil only for the script's own word that it succeeded.
-func (st *step) explain(o outcome) error {
+func (o outcome) stage() stage {
+	switch o.word {
+	case succeeded:
+		return succeededStage
+	case commandFailed, held:
+		return refusedStage
+	case noResult:
+		return sentStage
+	}
+	return skippedStage
+}
+
+func (j *Job) explain(o outcome) error {
 	switch o.word {
 	case succeeded:
 		return nil
 	case commandFailed:
-		return st.commandFailed(o)
+		return j.commandFailed(o)
 	case held:
-		return st.held(o)
-	case noDisk:
-		advice := "Check dmesg and lsblk on the instance."
-		if st.action == beforeDetaching {
-			advice += " " + deadAgentAdvice
-		}
+		return j.held(o)
+	case absent:
 		return &report.Problem{
-			Cause: fmt.Sprintf("the guest of %s shows no disk for %s after %s, so %s did not run",
-				st.InstanceID, st.VolumeID, st.diskWait, st.work()),
-			Advice: advice,
+			Cause: fmt.Sprintf("the guest of %s shows no %s for %s after %s, so %s did not run",
+				j.InstanceID, j.kind(), j.ID, j.deviceWait, j.work()),
+			Advice: "Check dmesg on the instance.",
 		}
 	case overdue:
 		return &report.Problem{
-			Cause:  fmt.Sprintf("the deadline had passed, by the clock of %s, before the unmount began", st.InstanceID),
-			Advice: st.whatRan("nothing was unmounted") + " The customTimeouts resource option allows more time.",
+			Cause:  fmt.Sprintf("the deadline had passed, by the clock of %s, before the unmount began", j.InstanceID),
+			Advice: j.whatRan(o) + " The customTimeouts resource option allows more time.",
 		}
 	case untimely:
 		return &report.Problem{
-			Cause:  fmt.Sprintf("%s did not run, as it kept reaching %s outside its time", st.work(), st.InstanceID),
+			Cause:  fmt.Sprintf("%s kept reaching %s outside its time", j.work(), j.InstanceID),
 			Advice: "Check the instance's clock and load, and run the command again.",
 		}
 	}
-	cause := fmt.Sprintf("the script on %s ended without a result (command %s: %s, exit status %d)", st.InstanceID,
+	cause := fmt.Sprintf("%s on %s ended without a result (command %s: %s, exit status %d)", j.work(), j.InstanceID,
 		aws.ToString(o.invocation.CommandId), aws.ToString(o.invocation.StatusDetails), o.invocation.ResponseCode)
 	if stderr := strings.Fields(aws.ToString(o.invocation.StandardErrorContent)); len(stderr) > 0 {
 		cause += fmt.Sprintf(": %.*s", maxStderr, printable(strings.Join(stderr, " ")))
 	}
-	return st.unfinished(&report.Problem{Cause: cause})
+	return j.unfinished(&report.Problem{Cause: cause, Advice: "Check the agent's log, and the room on the root disk."})
 }
 
-func (st *step) commandFailed(o outcome) error {
-	cause := fmt.Sprintf("%s failed on %s with exit status %d", st.input(), st.InstanceID, o.number)
-	if st.unmount {
+func (j *Job) commandFailed(o outcome) error {
+	cause := fmt.Sprintf("%s failed on %s with exit status %d", j.input(), j.InstanceID, o.number)
+	if j.unmount {
 		cause += ", so the unmount did not run"
 	}
 	advice := "Mend the command or its cause, and run again."
 	switch {
-	case st.command.Secret:
-		advice += " The command is secret, so its output stays on the instance: run `sudo cat " + st.log() + "` there."
+	case j.command.Secret:
+		advice += " The command is secret, so its output stays on the instance: run `sudo cat " + j.log() + "` there."
 	case len(o.output) == 0:
 		advice += " It printed nothing."
 	default:
-		advice += " The last lines of " + st.log() + ":\n    " + strings.Join(o.output, "\n    ") + "\n"
+		advice += " The last lines of " + j.log() + ":\n    " + strings.Join(o.output, "\n    ") + "\n"
 	}
 	return &report.Problem{Cause: cause, Advice: advice}
 }
 
-func (st *step) held(o outcome) error {
+func (j *Job) held(o outcome) error {
 	holders := "the check for its users failed"
 	if len(o.holders) > 0 {
 		holders = strings.Join(o.holders, "; ")
 	}
-	mounts := "its mounts are as they were"
-	if len(o.lost) > 0 {
-		mounts = strings.Join(o.lost, " and ") + " could not be mounted again"
-	}
-	advice := "Release it in commandBeforeDetaching, or set stopInstanceBeforeDetaching."
+	advice := "Release it, by hand or in commandBeforeDetaching, and run this again."
 	if strings.Contains(holders, " is mounted inside it") {
 		advice += " If the inner mount is another attachment's, let it depend on this one, so that it goes first."
 	}
 	return &report.Problem{
-		Cause:  fmt.Sprintf("%s is in use on %s: %s", st.VolumeID, st.InstanceID, holders),
-		Advice: st.whatRan(mounts) + " " + advice,
+		Cause:  fmt.Sprintf("%s is in use on %s: %s", j.ID, j.InstanceID, holders),
+		Advice: advice + " " + j.whatRan(o),
 	}
 }
 
-// whatRan is a sentence on how far a step got that failed after its command.
-func (st *step) whatRan(mounts string) string {
-	if st.command.Text == "" {
-		return "The disk is still attached, and " + mounts + "."
+// whatRan is a sentence on what a job leaves behind that did not end with its disk unmounted.
+func (j *Job) whatRan(o outcome) string {
+	mounts := "its mounts are as they were."
+	if len(o.lost) > 0 {
+		mounts = strings.Join(o.lost, " and ") + " could not be mounted again."
 	}
-	return st.input() + " did run, and is not undone; the disk is still attached, and " + mounts + "."
-}
-
-func (st *step) agentAdvice() string {
-	if st.action == beforeDetaching {
-		return agentAdvice + " " + deadAgentAdvice
+	if j.command.Text == "" || j.stage == sentStage {
+		return "The disk is still attached, and " + mounts
 	}
-	return agentAdvice
+	return j.input() + " did run, and is not undone; the disk is still attached, and " + mounts
 }
 
-func (st *step) notTaken(err error) error {
-	problem := report.Explain(err) // keeps AWS's code, if it refused the command
-	problem.Cause = fmt.Sprintf("the SSM agent on %s did not answer within %s, so %s did not run, "+
-		"and will not run later", st.InstanceID, st.grace, st.work())
-	problem.Advice = st.agentAdvice()
-	return problem
-}
-
-func (st *step) agentLost() error {
-	return st.unfinished(&report.Problem{
-		Cause: "Systems Manager lost the agent on " + st.InstanceID + " during " + st.work(), Advice: st.agentAdvice(),
-	})
-}
-
-// notSent explains a call that failed before the step was queued, as far as we know.
-func (st *step) notSent(err error) error {
-	problem := report.Explain(err)
+func (j *Job) afterWithdrawal(o outcome, err error) string {
 	switch {
-	case problem.MayHaveApplied:
-		return st.unfinished(problem)
-	case problem.Code == "UnsupportedPlatformType":
-		problem.Cause = st.InstanceID + " cannot run shell scripts"
-		problem.Advice = "Guest steps need Linux. Use stopInstanceBeforeDetaching instead."
+	case !j.unmount:
+		return ""
+	case err != nil || o.word != succeeded:
+		return j.LeftBehind()
 	}
-	problem.Cause = fmt.Sprintf("%s did not run: %s", st.work(), problem.Cause)
+	return j.whatRan(o)
+}
+
+// Refused reports whether the guest itself said no, as opposed to being out of reach.
+func (j *Job) Refused() bool { return j != nil && j.stage == refusedStage }
+
+// ShowedFree reports whether the guest has shown that nothing uses the disk.
+func (j *Job) ShowedFree() bool { return j != nil && j.unmount && j.stage == succeededStage }
+
+// LeftBehind is a sentence for the error of a detach that may have begun, so that the job cannot be withdrawn.
+func (j *Job) LeftBehind() string {
+	switch {
+	case j.stage == succeededStage && !j.unmount:
+		return j.input() + " did run, and is not undone."
+	case j.stage == succeededStage:
+		return "In the guest, " + j.work() + " did run, and the disk is hidden in /dev/.awsattach/" + j.ID + "."
+	case j.stage == sentStage && j.unmount:
+		return "The disk may be unmounted, and hidden in /dev/.awsattach/" + j.ID + "."
+	}
+	return ""
+}
+
+func (j *Job) noAgent(refusal error) error {
+	problem := report.Explain(refusal)
+	problem.Cause, problem.Advice = away(j.InstanceID, "")+", so "+j.work()+" did not run", ""
 	return problem
 }
 
-// unfinished adds to a failure that the step's fate is unknown.
-func (st *step) unfinished(err error) error {
+// silent is for an agent that has had its grace time. The refusal is SendCommand's last, if there was one.
+func (j *Job) silent(refusal error) error {
+	problem := &report.Problem{}
+	if refusal != nil {
+		problem = report.Explain(refusal)
+	}
+	problem.Cause = fmt.Sprintf("the SSM agent on %s did not answer within %s, so %s did not run",
+		j.InstanceID, j.grace, j.work())
+	problem.Advice = agentAdvice
+	if j.stage == sentStage {
+		j.stage = silentStage
+		problem.Cause = fmt.Sprintf("the SSM agent on %s did not answer within %s", j.InstanceID, j.grace)
+		problem.Advice = "Some or all of " + j.work() + " may have run, but it cannot start any more. " + agentAdvice
+	}
+	return problem
+}
+
+// notSent explains a SendCommand that was refused, or a call before it.
+func (j *Job) notSent(err error) error {
 	problem := report.Explain(err)
-	problem.Advice = strings.TrimSpace(st.unfinishedAdvice() + " " + problem.Advice)
+	if problem.Code == "UnsupportedPlatformType" {
+		problem.Cause, problem.Advice = j.InstanceID+" cannot run shell scripts", "Guest steps need Linux."
+	}
+	if j.stage == sentStage {
+		return j.unfinished(problem) // an earlier copy got through
+	}
+	problem.Cause = fmt.Sprintf("%s did not run on %s: %s", j.work(), j.InstanceID, problem.Cause)
 	return problem
 }
 
-func (st *step) unfinishedAdvice() string {
-	advice := "Some or all of " + st.work() + " may have run."
-	if st.command.Text != "" {
-		advice += " Any output is in " + st.log() + " on the instance."
+// unfinished adds to a failure that the job's fate is unknown.
+func (j *Job) unfinished(err error) error {
+	return report.Explain(err).With(j.unfinishedAdvice())
+}
+
+func (j *Job) unfinishedAdvice() string {
+	if j.command.Text == "" {
+		return "" // the withdrawal says what became of an unmount
 	}
-	return advice
+	return "Some or all of " + j.input() + " may have run. Any output is in " + j.log() + " on the instance."
 }

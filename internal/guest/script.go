@@ -1,66 +1,168 @@
 package guest
 
 import (
-	_ "embed"
+	"context"
+	"embed"
 	"encoding/base64"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
 
-var (
-	//go:embed step.sh
-	stepScript string
-	//go:embed unmount.sh
-	unmountScript string
-)
+// maxScriptBytes leaves room for JSON's escapes and the document within Systems Manager's 97 KB.
+const maxScriptBytes = 85_000
+
+//go:embed *.sh
+var shellFiles embed.FS
 
 type action string
 
 const (
 	beforeDetaching action = "before-detaching"
 	afterAttaching  action = "after-attaching"
+	probing         action = "probe"
 )
 
-// A step is one piece of work in a guest. It may be sent many times, and runs once.
-type step struct {
-	Disk
-	id       string
-	action   action
-	command  Command
-	unmount  bool
-	grace    time.Duration
-	diskWait time.Duration
+// A stage is what is known of a job's fate.
+type stage int
+
+const (
+	unsentStage    stage = iota
+	sentStage            // it may be running
+	silentStage          // it was sent, and the agent does not answer
+	succeededStage       // it has reported that
+	refusedStage         // it has reported a failed command or a disk in use, and has cleaned up itself
+	skippedStage         // it has reported that it did not come to its work
+)
+
+// A Job is one piece of work on one device in a guest. It may be sent many times, and runs once.
+type Job struct {
+	Device
+	id           string
+	action       action
+	command      Command
+	unmount      bool
+	withdraws    bool // the job with this ID is taken back
+	grace        time.Duration
+	expectsAgent bool
+	deviceWait   time.Duration
+
+	stage stage
 }
 
-// A window says, by the guest's clock, when a script may start, and until when it may begin to unmount.
-type window struct{ notBefore, startBy, finishBy time.Time }
+// A request is one copy of a job that waits for a script to carry it. Its context has the job's status line.
+type request struct {
+	Job
+	ctx   context.Context
+	began time.Time
+}
 
-// script returns the text to send. The user's command goes in base64, where
-// neither the shell nor Systems Manager's {{ }} substitution can touch it.
-func (st *step) script(w window) string {
-	var text strings.Builder
-	text.WriteString("#!/bin/sh\n")
-	set := func(name string, value any) {
-		fmt.Fprintf(&text, "%s='%s'\n", name, strings.ReplaceAll(fmt.Sprint(value), "'", `'\''`))
+// A window says, by the guest's clock, when a script's jobs may start.
+type window struct{ notBefore, startBy time.Time }
+
+// script returns the text that runs jobs one after another, each in a subshell with its own settings.
+func script(w window, clockOffset time.Duration, requests []*request) string {
+	files := []string{"step.sh"}
+	var jobs strings.Builder
+	for _, r := range requests {
+		for _, file := range r.shellFiles() {
+			if !slices.Contains(files, file) {
+				files = append(files, file)
+			}
+		}
+		finishBy := time.Now().Add(runTime(r.ctx) + clockOffset)
+		jobs.WriteString("(\n" + r.settings() + setting("finish_by", finishBy.Unix()) + r.function() + "\n) || failed=1\n")
 	}
-	yesNo := map[bool]string{true: "yes", false: "no"}
-	set("step", st.id)
-	set("action", st.action)
-	set("volume_id", st.VolumeID)
-	set("device", st.Device)
-	set("disk_wait", int(st.diskWait.Seconds()))
-	set("user_script", base64.StdEncoding.EncodeToString([]byte(runnable(st.command.Text))))
-	set("show_output", yesNo[!st.command.Secret])
-	set("unmount", yesNo[st.unmount])
-	set("not_before", w.notBefore.Unix())
-	set("start_by", w.startBy.Unix())
-	set("finish_by", w.finishBy.Unix())
-	if st.unmount {
-		text.WriteString("\n" + unmountScript)
+	return library(files...) + setting("not_before", w.notBefore.Unix()) + setting("start_by", w.startBy.Unix()) +
+		"check_time\nfailed=0\n" + jobs.String() + "exit $failed\n"
+}
+
+// probeScript has no window, since it changes nothing, and so is the same for many hosts.
+func (j *Job) probeScript() string {
+	return library("step.sh") + "(\n" + setting("job", j.id) + setting("action", j.action) + j.function() + "\n)\n"
+}
+
+var commentsAndIndents = regexp.MustCompile(`(?m)^\t*(#.*\n|\n)?`)
+
+func library(files ...string) string {
+	text := []byte("#!/bin/sh\n")
+	for _, file := range files {
+		source, _ := shellFiles.ReadFile(file) // a missing one fails every test
+		text = append(text, commentsAndIndents.ReplaceAll([]byte(unixLines(string(source))), nil)...)
 	}
-	text.WriteString("\n" + stepScript)
-	return unixLines(text.String())
+	return string(text)
+}
+
+func (j *Job) shellFiles() []string {
+	switch {
+	case j.kind() != "disk":
+		return []string{"interface.sh"}
+	case j.unmount:
+		return []string{"disk.sh", "unmount.sh", "holders.sh", "fstab.sh"}
+	}
+	return []string{"disk.sh"}
+}
+
+func (j *Job) function() string {
+	switch {
+	case j.withdraws:
+		return "withdraw_job"
+	case j.action == probing:
+		return "probe_job"
+	}
+	return "run_job"
+}
+
+// settings has the user's command in base64, where neither the shell nor Systems Manager's {{ }} can touch it.
+func (j *Job) settings() string {
+	command := runnable(j.command.Text)
+	if j.withdraws {
+		command = ""
+	}
+	return setting("job", j.id) +
+		setting("action", j.action) +
+		setting("kind", j.kind()) +
+		setting("id", j.ID) +
+		setting("xen_numbers", xenNumbers(j.Name)) +
+		setting("mac", strings.ToLower(j.MAC)) +
+		setting("device_wait", int(j.deviceWait.Seconds())) +
+		setting("takes_turn", j.takesTurn()) +
+		setting("user_script", base64.StdEncoding.EncodeToString([]byte(command))) +
+		setting("show_output", !j.command.Secret) +
+		setting("unmount", j.unmount)
+}
+
+func setting(name string, value any) string {
+	if flag, ok := value.(bool); ok {
+		value = map[bool]string{true: "yes", false: "no"}[flag]
+	}
+	return name + "='" + strings.ReplaceAll(fmt.Sprint(value), "'", `'\''`) + "'\n"
+}
+
+// takesTurn reports whether the job waits for those of the instance's other devices. A bare unmount waits for none.
+func (j *Job) takesTurn() bool { return j.command.Text != "" && !j.withdraws }
+
+func (j *Job) kind() string {
+	if j.Name == "" {
+		return "interface"
+	}
+	return "disk"
+}
+
+// xenNumbers lists the numbers by which Xen may know a device name: see xen-vbd-interface(7).
+func xenNumbers(device string) string {
+	_, letters, _ := strings.Cut(strings.TrimRight(strings.TrimPrefix(device, "/dev/"), "0123456789"), "d")
+	index := -1
+	for _, letter := range letters {
+		index = (index+1)*26 + int(letter-'a')
+	}
+	const extended, xvd, scsi = 1 << 28, 202 << 8, 8 << 8
+	if index >= 16 {
+		return fmt.Sprint(extended | index<<8)
+	}
+	return fmt.Sprint(extended|index<<8, xvd|index<<4, scsi|index<<4)
 }
 
 // runnable undoes what editors and multi-line literals add to a script: CRLF
@@ -75,24 +177,28 @@ func runnable(text string) string {
 
 func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
-// input returns the name of the input that holds the step's command.
-func (st *step) input() string {
-	if st.action == afterAttaching {
+// input returns the name of the input that holds the job's command.
+func (j *Job) input() string {
+	if j.action == afterAttaching {
 		return "commandAfterAttaching"
 	}
 	return "commandBeforeDetaching"
 }
 
-// work names what the step does, for messages.
-func (st *step) work() string {
+// work names what the job does, for messages.
+func (j *Job) work() string {
 	switch {
-	case !st.unmount:
-		return st.input()
-	case st.command.Text == "":
+	case j.withdraws:
+		return "the clean-up"
+	case j.action == probing:
+		return "a test script"
+	case !j.unmount:
+		return j.input()
+	case j.command.Text == "":
 		return "the unmount"
 	}
-	return st.input() + " and the unmount"
+	return j.input() + " and the unmount"
 }
 
 // log returns where step.sh keeps the command's output.
-func (st *step) log() string { return fmt.Sprintf("/run/awsattach/%s-%s.log", st.VolumeID, st.action) }
+func (j *Job) log() string { return fmt.Sprintf("/run/awsattach/%s-%s.log", j.ID, j.action) }

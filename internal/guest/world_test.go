@@ -23,9 +23,11 @@ const (
 )
 
 var (
-	disk           = guest.Disk{InstanceID: awssim.InstanceA, VolumeID: awssim.VolumeA, Device: "/dev/sdf"}
-	stopAndUnmount = guest.Release{Command: guest.Command{Text: "systemctl stop db"}, Unmount: true, Grace: time.Minute}
-	mountIt        = guest.Command{Text: `mount "$DEVICE" /data`}
+	disk           = guest.Device{InstanceID: awssim.InstanceA, ID: awssim.VolumeA, Name: "/dev/sdf"}
+	stopAndUnmount = guest.Departure{
+		Command: guest.Command{Text: "systemctl stop db"}, Unmount: true, Grace: time.Minute, ExpectsAgent: true,
+	}
+	mountIt = guest.Command{Text: `mount "$DEVICE" /data`}
 )
 
 // A world is an instance with the disk mounted, on a fake clock.
@@ -49,8 +51,8 @@ func run(t *testing.T, name string, test func(*testing.T, *world)) {
 			defer sim.Close()
 			w := &world{t: t, sim: sim, cloud: sim.Default(), began: time.Now()}
 			w.cloud.AddFixtures()
-			w.cloud.AttachVolume(disk.VolumeID, disk.InstanceID, disk.Device)
-			w.cloud.Mount(disk.VolumeID, disk.InstanceID)
+			w.cloud.AttachVolume(disk.ID, disk.InstanceID, disk.Name)
+			w.cloud.Mount(disk.ID, disk.InstanceID)
 			w.os = simguest.Install(w.cloud, disk.InstanceID)
 			w.Service = w.newProcess()
 
@@ -90,13 +92,13 @@ func (w *world) shown() string {
 
 func (w *world) elapsed() time.Duration { return time.Since(w.began) }
 
-func (w *world) mounted() bool { return w.cloud.Mounted(disk.VolumeID, disk.InstanceID) }
+func (w *world) mounted() bool { return w.cloud.Mounted(disk.ID, disk.InstanceID) }
 
-func (w *world) release() error { return w.Release(w.ctx, disk, stopAndUnmount) }
+func (w *world) release() error { return depart(w.ctx, w.Service, disk, stopAndUnmount) }
 
-func (w *world) addDisk(instanceID, device string) guest.Disk {
-	added := guest.Disk{InstanceID: instanceID, VolumeID: w.cloud.AddVolume(awssim.VolumeSpec{}), Device: device}
-	w.cloud.AttachVolume(added.VolumeID, instanceID, device)
+func (w *world) addDisk(instanceID, device string) guest.Device {
+	added := guest.Device{InstanceID: instanceID, ID: w.cloud.AddVolume(awssim.VolumeSpec{}), Name: device}
+	w.cloud.AttachVolume(added.ID, instanceID, device)
 	return added
 }
 
@@ -124,4 +126,17 @@ func requireSays(t *testing.T, err error, parts ...string) {
 	for _, part := range parts {
 		require.ErrorContains(t, err, part)
 	}
+}
+
+func depart(ctx context.Context, s *guest.Service, device guest.Device, departure guest.Departure) error {
+	_, err := s.Depart(ctx, device, departure)
+	return err
+}
+
+func arrive(ctx context.Context, s *guest.Service, device guest.Device, command guest.Command) error {
+	return s.Arrive(ctx, device, guest.Arrival{Command: command})
+}
+
+func (w *world) prove(instanceID string) error {
+	return w.Prove(w.ctx, instanceID, guest.Arrival{Command: mountIt}, time.Minute)
 }

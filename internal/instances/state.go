@@ -18,6 +18,17 @@ func State(instance *types.Instance) types.InstanceStateName {
 	return instance.State.Name
 }
 
+// IsRunning reports whether an instance was found and is running.
+func IsRunning(instance *types.Instance) bool {
+	return State(instance) == types.InstanceStateNameRunning
+}
+
+// IsEnding reports whether an instance is being terminated, which releases all that is attached to it.
+func IsEnding(instance *types.Instance) bool {
+	state := State(instance)
+	return state == types.InstanceStateNameShuttingDown || state == types.InstanceStateNameTerminated
+}
+
 // Hibernated reports whether an instance is stopped with its memory, and so its mounts, saved.
 func Hibernated(instance *types.Instance) bool {
 	return State(instance) == types.InstanceStateNameStopped && instance.StateReason != nil &&

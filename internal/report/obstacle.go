@@ -28,6 +28,8 @@ type Obstacle struct {
 	Advice   string
 	// Holders are the resource IDs of the joins that are in the way, if that is the obstacle.
 	Holders []string
+	// Host is the other instance that has the device, if that is the obstacle.
+	Host string
 	// Excess is set if the obstacle is a limit: so many of the holders have to leave.
 	Excess int
 }

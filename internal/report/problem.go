@@ -35,6 +35,12 @@ func (p *Problem) Error() string {
 
 func (p *Problem) Unwrap() error { return p.Err }
 
+// With adds sentences, if any, to the end of the advice.
+func (p *Problem) With(advice string) *Problem {
+	p.Advice = strings.TrimSpace(p.Advice + " " + advice)
+	return p
+}
+
 // Explain returns a copy of the Problem in err, for the caller to read or
 // amend. Any other error becomes the cause of a new one.
 func Explain(err error) *Problem {

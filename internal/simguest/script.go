@@ -2,21 +2,38 @@ package simguest
 
 import (
 	"encoding/base64"
+	"maps"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
-// settings are the assignments at the top of the provider's script.
+// settings are the variables that one job of the provider's script sees, and the function that it calls.
 type settings map[string]string
 
-var assignment = regexp.MustCompile(`(?m)^(\w+)='(.*)'$`)
+var (
+	assignment = regexp.MustCompile(`^(\w+)='(.*)'$`)
+	call       = regexp.MustCompile(`^\w+_job$`)
+)
 
-func parse(script string) settings {
-	s := settings{}
-	for _, match := range assignment.FindAllStringSubmatch(script, -1) {
-		s[match[1]] = match[2]
+// parse returns the script's jobs. Each is a subshell that ends in a call.
+func parse(script string) (jobs []settings) {
+	shared := settings{}
+	current := shared
+	for line := range strings.SplitSeq(script, "\n") {
+		switch {
+		case line == "(":
+			current = maps.Clone(shared)
+		case strings.HasSuffix(line, "'"):
+			if match := assignment.FindStringSubmatch(line); match != nil {
+				current[match[1]] = strings.ReplaceAll(match[2], `'\''`, "'")
+			}
+		case strings.HasSuffix(line, "_job") && call.MatchString(line):
+			current["function"] = line
+			jobs = append(jobs, current)
+		}
 	}
-	return s
+	return jobs
 }
 
 func (s settings) yes(name string) bool { return s[name] == "yes" }
@@ -31,4 +48,4 @@ func (s settings) userScript() (string, error) {
 	return string(text), err
 }
 
-func (s settings) result(outcome string) string { return "result " + s["step"] + " " + outcome + "\n" }
+func (s settings) result(outcome string) string { return "result " + s["job"] + " " + outcome + "\n" }

@@ -6,28 +6,20 @@ package simguest
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 )
 
-const (
-	// pause is how often the script looks again for the lock or the disk.
-	pause = 100 * time.Millisecond
-	// lastLines is how much of a failed command's output the script reports.
-	lastLines = 10
-)
-
 // A Command is a user's command that the guest was asked to run.
 type Command struct {
-	Text             string
-	Device, VolumeID string // its environment
-	AfterAttaching   bool   // or else it is commandBeforeDetaching
+	Text                   string
+	Device, VolumeID       string // its environment for a volume
+	Interface, InterfaceID string // and for an interface
+	AfterAttaching         bool   // or else it is commandBeforeDetaching
 }
 
 // A Handler plays a user's command. It may block until ctx ends, and call the Guest and its Region.
@@ -39,24 +31,38 @@ type Guest struct {
 	instanceID string
 
 	mu          sync.Mutex
-	locked      bool
+	locks       map[string]bool
 	handler     Handler
 	commands    []Command
 	holders     map[string]string
 	hidden      map[string]bool
-	disks       []string          // volume IDs, in the order of their NVMe numbers
-	reports     map[string]string // by step
+	disks       []string // volume IDs, in the order of their NVMe numbers
+	jobs        map[string]*job
+	releasedBy  map[string]*job // by volume ID
+	scriptTime  time.Duration
 	clockOffset time.Duration
 }
 
-// Install gives an instance a guest, whose handler is [Guest.Succeed].
+// Install gives an instance a new guest, whose handler is [Guest.Succeed].
 func Install(region *awssim.Region, instanceID string) *Guest {
+	g := newGuest(region, instanceID)
+	region.SetGuest(instanceID, g)
+	return g
+}
+
+// InstallEverywhere does the same for every instance that is sent a command and has no guest.
+func InstallEverywhere(sim *awssim.Sim) {
+	sim.SetDefaultGuest(func(region *awssim.Region, instanceID string) awssim.Guest {
+		return newGuest(region, instanceID)
+	})
+}
+
+func newGuest(region *awssim.Region, instanceID string) *Guest {
 	g := &Guest{
-		region: region, instanceID: instanceID,
-		holders: map[string]string{}, hidden: map[string]bool{}, reports: map[string]string{},
+		region: region, instanceID: instanceID, locks: map[string]bool{}, holders: map[string]string{},
+		hidden: map[string]bool{}, jobs: map[string]*job{}, releasedBy: map[string]*job{},
 	}
 	g.handler = g.Succeed
-	region.SetGuest(instanceID, g)
 	return g
 }
 
@@ -64,7 +70,7 @@ var callsMount = regexp.MustCompile(`\bmount\s`)
 
 // Succeed is the Handler of a command that works. A commandAfterAttaching that calls mount mounts its volume.
 func (g *Guest) Succeed(_ context.Context, command Command) awssim.CommandResult {
-	if command.AfterAttaching && callsMount.MatchString(command.Text) {
+	if command.AfterAttaching && command.VolumeID != "" && callsMount.MatchString(command.Text) {
 		if err := awssim.Try(func() { g.region.Mount(command.VolumeID, g.instanceID) }); err != nil {
 			return awssim.CommandResult{ExitCode: 32, Stderr: "mount: " + command.Device + " does not exist"}
 		}
@@ -108,134 +114,9 @@ func (g *Guest) SetClockOffset(offset time.Duration) {
 	g.clockOffset = offset
 }
 
-// Run implements [awssim.Guest].
-func (g *Guest) Run(ctx context.Context, script string) awssim.CommandResult {
-	s := parse(script)
-	if s["step"] == "" {
-		return awssim.CommandResult{ExitCode: 127, Stderr: "the modelled guest runs only the provider's script"}
-	}
-	report := g.step(ctx, s)
-	switch {
-	case ctx.Err() != nil:
-		return awssim.CommandResult{ExitCode: 137} // killed
-	case report == s.result("ok"):
-		return awssim.CommandResult{Stdout: report}
-	}
-	return awssim.CommandResult{ExitCode: 1, Stdout: report}
-}
-
-func (g *Guest) step(ctx context.Context, s settings) string {
-	if now := g.now(); now < s.number("not_before") || now > s.number("start_by") {
-		return s.result(fmt.Sprint("untimely ", now))
-	}
-	if !g.await(ctx, s.number("start_by"), g.takeLock) {
-		return s.result("busy")
-	}
-	defer g.dropLock()
-	// The lock guards the reports.
-	if g.reports[s["step"]] == "" {
-		if report := g.perform(ctx, s); ctx.Err() == nil {
-			g.reports[s["step"]] = report
-		}
-	}
-	return g.reports[s["step"]]
-}
-
-func (g *Guest) perform(ctx context.Context, s settings) string {
-	volumeID := s["volume_id"]
-	if !g.await(ctx, g.now()+s.number("disk_wait"), func() bool { return g.sees(volumeID) }) {
-		return s.result("no-disk")
-	}
-	if s["user_script"] != "" {
-		if result := g.runCommand(ctx, s); result.ExitCode != 0 {
-			return quote(s, result) + s.result(fmt.Sprint("command-failed ", result.ExitCode))
-		}
-	}
-	if !s.yes("unmount") || ctx.Err() != nil {
-		return s.result("ok")
-	}
-	if g.now() > s.number("finish_by") {
-		return s.result("overdue")
-	}
-	g.mu.Lock()
-	holder := g.holders[volumeID]
-	g.mu.Unlock()
-	if holder != "" {
-		return "holder " + holder + "\n" + s.result("held")
-	}
-	g.region.Unmount(volumeID, g.instanceID)
-	return s.result("ok")
-}
-
-func (g *Guest) runCommand(ctx context.Context, s settings) awssim.CommandResult {
-	text, err := s.userScript()
-	if err != nil {
-		return awssim.CommandResult{ExitCode: 1, Stderr: err.Error()}
-	}
-	g.mu.Lock()
-	if !slices.Contains(g.disks, s["volume_id"]) {
-		g.disks = append(g.disks, s["volume_id"])
-	}
-	command := Command{
-		Text: text, VolumeID: s["volume_id"], AfterAttaching: s["action"] == "after-attaching",
-		Device: fmt.Sprintf("/dev/nvme%dn1", 1+slices.Index(g.disks, s["volume_id"])),
-	}
-	g.commands = append(g.commands, command)
-	handler := g.handler
-	g.mu.Unlock()
-	return handler(ctx, command)
-}
-
-// quote returns the lines of the report that show a failed command's output.
-func quote(s settings, result awssim.CommandResult) (report string) {
-	if !s.yes("show_output") {
-		return ""
-	}
-	lines := slices.Collect(strings.Lines(result.Stdout + result.Stderr))
-	for _, line := range lines[max(len(lines)-lastLines, 0):] {
-		report += "output " + strings.TrimSuffix(line, "\n") + "\n"
-	}
-	return report
-}
-
-// await tries until it succeeds, ctx ends, or the guest's clock has passed the given second.
-func (g *Guest) await(ctx context.Context, until int64, try func() bool) bool {
-	for !try() {
-		if g.now() > until {
-			return false
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return true
-}
-
-func (g *Guest) now() int64 {
+// SetScriptTime makes the agent take this long over every script, before any of its jobs.
+func (g *Guest) SetScriptTime(duration time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return time.Now().Add(g.clockOffset).Unix()
-}
-
-func (g *Guest) sees(volumeID string) bool {
-	state := g.region.VolumeAttachment(volumeID, g.instanceID).State
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return state != "" && state != awssim.Attaching && !g.hidden[volumeID]
-}
-
-func (g *Guest) takeLock() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	free := !g.locked
-	g.locked = true
-	return free
-}
-
-func (g *Guest) dropLock() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.locked = false
+	g.scriptTime = duration
 }

@@ -73,6 +73,18 @@ export class NetworkInterfaceAttachment extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly attachmentId: pulumi.Output<string>;
     /**
+     * A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     */
+    declare public readonly commandAfterAttaching: pulumi.Output<string | undefined>;
+    /**
+     * A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     */
+    declare public readonly commandBeforeDetaching: pulumi.Output<string | undefined>;
+    /**
+     * `true` while the guest step after the attach has not succeeded. The next update runs it.
+     */
+    declare public /*out*/ readonly commandPending: pulumi.Output<boolean | undefined>;
+    /**
      * Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
      */
     declare public readonly deleteOnTermination: pulumi.Output<boolean | undefined>;
@@ -93,7 +105,7 @@ export class NetworkInterfaceAttachment extends pulumi.CustomResource {
      */
     declare public readonly forceDetach: pulumi.Output<boolean | undefined>;
     /**
-     * How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+     * How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
      */
     declare public readonly forceDetachAfterSeconds: pulumi.Output<number | undefined>;
     /**
@@ -141,6 +153,8 @@ export class NetworkInterfaceAttachment extends pulumi.CustomResource {
             if (args?.networkInterfaceId === undefined && !opts.urn) {
                 throw new Error("Missing required property 'networkInterfaceId'");
             }
+            resourceInputs["commandAfterAttaching"] = args?.commandAfterAttaching;
+            resourceInputs["commandBeforeDetaching"] = args?.commandBeforeDetaching;
             resourceInputs["deleteOnTermination"] = args?.deleteOnTermination;
             resourceInputs["deviceIndex"] = args?.deviceIndex;
             resourceInputs["enaQueueCount"] = args?.enaQueueCount;
@@ -153,11 +167,15 @@ export class NetworkInterfaceAttachment extends pulumi.CustomResource {
             resourceInputs["region"] = args?.region;
             resourceInputs["accountId"] = undefined /*out*/;
             resourceInputs["attachmentId"] = undefined /*out*/;
+            resourceInputs["commandPending"] = undefined /*out*/;
             resourceInputs["macAddress"] = undefined /*out*/;
             resourceInputs["status"] = undefined /*out*/;
         } else {
             resourceInputs["accountId"] = undefined /*out*/;
             resourceInputs["attachmentId"] = undefined /*out*/;
+            resourceInputs["commandAfterAttaching"] = undefined /*out*/;
+            resourceInputs["commandBeforeDetaching"] = undefined /*out*/;
+            resourceInputs["commandPending"] = undefined /*out*/;
             resourceInputs["deleteOnTermination"] = undefined /*out*/;
             resourceInputs["deviceIndex"] = undefined /*out*/;
             resourceInputs["enaQueueCount"] = undefined /*out*/;
@@ -183,6 +201,14 @@ export class NetworkInterfaceAttachment extends pulumi.CustomResource {
  */
 export interface NetworkInterfaceAttachmentArgs {
     /**
+     * A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     */
+    commandAfterAttaching?: pulumi.Input<string | undefined>;
+    /**
+     * A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     */
+    commandBeforeDetaching?: pulumi.Input<string | undefined>;
+    /**
      * Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
      */
     deleteOnTermination?: pulumi.Input<boolean | undefined>;
@@ -203,7 +229,7 @@ export interface NetworkInterfaceAttachmentArgs {
      */
     forceDetach?: pulumi.Input<boolean | undefined>;
     /**
-     * How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+     * How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
      */
     forceDetachAfterSeconds?: pulumi.Input<number | undefined>;
     /**

@@ -125,6 +125,7 @@ export class Provider extends pulumi.ProviderResource {
             resourceInputs["skipPreviewChecks"] = pulumi.output(args?.skipPreviewChecks).apply(JSON.stringify);
             resourceInputs["skipRegionValidation"] = pulumi.output(args?.skipRegionValidation).apply(JSON.stringify);
             resourceInputs["skipRequestingAccountId"] = pulumi.output(args?.skipRequestingAccountId).apply(JSON.stringify);
+            resourceInputs["skipUnmount"] = pulumi.output(args?.skipUnmount).apply(JSON.stringify);
             resourceInputs["stsRegion"] = args?.stsRegion;
             resourceInputs["tagPolicyCompliance"] = args?.tagPolicyCompliance;
             resourceInputs["token"] = args?.token ? pulumi.secret(args.token) : undefined;
@@ -260,6 +261,10 @@ export interface ProviderArgs {
      * Do not ask STS for the account. The provider then cannot tell a deleted resource from credentials of the wrong account.
      */
     skipRequestingAccountId?: pulumi.Input<boolean | undefined>;
+    /**
+     * Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+     */
+    skipUnmount?: pulumi.Input<boolean | undefined>;
     /**
      * The region to call STS in, if it is not the provider's.
      */

@@ -74,15 +74,15 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly accountId: pulumi.Output<string>;
     /**
-     * A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+     * A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     declare public readonly commandAfterAttaching: pulumi.Output<string | undefined>;
     /**
-     * A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+     * A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     declare public readonly commandBeforeDetaching: pulumi.Output<string | undefined>;
     /**
-     * `true` while `commandAfterAttaching` has not succeeded. The next update runs it.
+     * `true` while the guest step after the attach has not succeeded. The next update runs it.
      */
     declare public /*out*/ readonly commandPending: pulumi.Output<boolean | undefined>;
     /**
@@ -98,11 +98,11 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public readonly ebsCardIndex: pulumi.Output<number | undefined>;
     /**
-     * Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+     * `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
      */
     declare public readonly forceDetach: pulumi.Output<boolean | undefined>;
     /**
-     * How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+     * How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
      */
     declare public readonly forceDetachAfterSeconds: pulumi.Output<number | undefined>;
     /**
@@ -134,7 +134,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public readonly stopInstanceBeforeDetaching: pulumi.Output<boolean | undefined>;
     /**
-     * `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+     * `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
      */
     declare public readonly unmountBeforeDetaching: pulumi.Output<boolean | undefined>;
     /**
@@ -212,11 +212,11 @@ export class VolumeAttachment extends pulumi.CustomResource {
  */
 export interface VolumeAttachmentArgs {
     /**
-     * A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+     * A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     commandAfterAttaching?: pulumi.Input<string | undefined>;
     /**
-     * A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+     * A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     commandBeforeDetaching?: pulumi.Input<string | undefined>;
     /**
@@ -232,11 +232,11 @@ export interface VolumeAttachmentArgs {
      */
     ebsCardIndex?: pulumi.Input<number | undefined>;
     /**
-     * Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+     * `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
      */
     forceDetach?: pulumi.Input<boolean | undefined>;
     /**
-     * How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+     * How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
      */
     forceDetachAfterSeconds?: pulumi.Input<number | undefined>;
     /**
@@ -260,7 +260,7 @@ export interface VolumeAttachmentArgs {
      */
     stopInstanceBeforeDetaching?: pulumi.Input<boolean | undefined>;
     /**
-     * `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+     * `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
      */
     unmountBeforeDetaching?: pulumi.Input<boolean | undefined>;
     /**

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 )
 
@@ -57,6 +58,7 @@ func (b *bench) run(ctx context.Context, t trial, release func()) error {
 		return err
 	}
 	sim := awssim.New(awssim.Options{})
+	simguest.InstallEverywhere(sim)
 	defer sim.Close()
 	server := httptest.NewServer(sim)
 	defer server.Close()

@@ -9,6 +9,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 )
 
 // A stack is a state, a cloud and Pulumi's commands. Each command starts a new plugin.
@@ -46,6 +47,7 @@ func (r *record) declarations() []declaration {
 
 func newStack(t *testing.T, seed uint64) *stack {
 	sim := awssim.New(awssim.Options{Latencies: awssim.Realistic.Latencies, Seed: seed})
+	simguest.InstallEverywhere(sim)
 	s := &stack{
 		t: t, sim: sim, cloud: sim.Default(), parallel: 8, pace: time.Millisecond,
 		config: props{"region": awssim.DefaultRegion, "accessKey": "test", "secretKey": "test"},

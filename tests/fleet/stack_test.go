@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/provider"
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 )
@@ -57,6 +58,7 @@ func newStack(t *testing.T, shape shape) *stack {
 	options := awssim.Realistic
 	options.Seed, options.RateLimit = shape.seed, max(shape.raisedLimits, 1)
 	sim := awssim.New(options)
+	simguest.InstallEverywhere(sim)
 	t.Cleanup(sim.Close)
 	sim.Default().AddIdleVolumes(shape.otherVolumes)
 	return &stack{t: t, sim: sim, rateLimit: options.RateLimit, parallelism: shape.parallelism}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 )
 
 // A Scene is a [Stack] with a simulated AWS of its own.
@@ -30,6 +31,7 @@ func New(t testing.TB) *Scene {
 func NewWith(t testing.TB, simulator awssim.Options, sandbox SandboxOptions) *Scene {
 	t.Helper()
 	sim := awssim.New(simulator)
+	simguest.InstallEverywhere(sim)
 	sim.Default().AddFixtures()
 	t.Cleanup(sim.Close)
 	server := httptest.NewServer(sim)

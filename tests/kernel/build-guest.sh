@@ -27,7 +27,7 @@ cp "$here/tools.sh" "$here/../qemu/agent.sh" root/
 
 cp "unpacked/lib/modules/$version"/modules.dep "root/lib/modules/$version/"
 modprobe --dirname unpacked --set-version "$version" --show-depends --all \
-	virtio_pci virtio_console loop dm-crypt raid0 autofs4 xfs btrfs | awk '$1 == "insmod" { print $2 }' | sort -u |
+	virtio_pci virtio_console virtio_net fuse loop dm-crypt raid0 autofs4 xfs btrfs | awk '$1 == "insmod" { print $2 }' | sort -u |
 	while read -r module; do
 		install -D -m 644 "$module" "root/lib/modules/${module##*/lib/modules/}"
 	done

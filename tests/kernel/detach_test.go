@@ -3,6 +3,7 @@ package kernel
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -14,31 +15,32 @@ import (
 )
 
 // writeAndDestroy writes 100 files with no sync, and destroys the attachment.
-func writeAndDestroy(t *testing.T, r *rig, unmount any) (volume, *harness.Result) {
+func writeAndDestroy(t *testing.T, r *rig, options harness.Props) (volume, *harness.Result) {
 	v := r.formattedVolume("ext4")
-	r.Declare(harness.Program{"data": attachment(v).With("unmountBeforeDetaching", unmount).With("forceDetach", false)})
-	r.Up()
+	data := attachment(v)
+	maps.Copy(data.Properties, options)
+	r.Declare(harness.Program{"data": data})
+	r.Run("up")
 	// ext4's own timer would otherwise save some files on a slow machine.
 	r.on(t, v, "mount -o commit=600 $disk /mnt/data; write_files /mnt/data")
-	result := r.Destroy()
+	result := r.Run("destroy")
 	assert.Empty(t, r.Cloud.VolumeAttachments(v.id))
 	assert.Empty(t, r.Sim.Calls("StopInstances"))
 	return v, result
 }
 
 func testUnmountKeepsWrites(t *testing.T, r *rig) {
-	v, result := writeAndDestroy(t, r, true)
+	v, result := writeAndDestroy(t, r, nil)
 	v.assertIntact(t)
 	assert.Empty(t, result.Warnings())
 }
 
 func testPlainDetachLosesWrites(t *testing.T, r *rig) {
-	v, result := writeAndDestroy(t, r, nil)
+	v, _ := writeAndDestroy(t, r, harness.Props{"unmountBeforeDetaching": false})
 	clean, kept := v.inspect(t)
 	t.Logf("%d of 100 files kept; clean: %t", kept, clean)
 	assert.False(t, clean)
 	assert.Less(t, kept, 100)
-	assert.Contains(t, result.Warnings(), "unmountBeforeDetaching")
 	assert.Empty(t, r.Cloud.Commands())
 }
 

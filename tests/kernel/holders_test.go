@@ -131,9 +131,7 @@ func testHeldDiskStays(t *testing.T, r *rig) {
 	r.Declare(harness.Program{"data": attachment(v)})
 	r.Up()
 	tryHolders(t, r, v, func() string { return r.DestroyFails().Errors() })
-	for _, call := range r.Sim.Calls("DetachVolume") {
-		assert.True(t, call.DryRun)
-	}
+	assert.Empty(t, r.Sim.Calls("DetachVolume"))
 
 	r.Destroy()
 	v.partition(t, 1).assertIntact(t)

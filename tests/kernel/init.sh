@@ -8,7 +8,7 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mount -t tmpfs -o noexec tmpfs /run
 mount --make-rshared /
-modprobe -a virtio_pci virtio_console
+modprobe -a virtio_pci virtio_console virtio_net
 
 # Nothing is written back on a timer, so what a detach loses does not depend on the machine's speed.
 echo 0 >/proc/sys/vm/dirty_writeback_centisecs

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/tests/qemu"
@@ -41,4 +42,9 @@ func (m *machine) sh(t *testing.T, script string) string {
 func (m *machine) mounts(t *testing.T) []string {
 	t.Helper()
 	return strings.Split(m.sh(t, `cut -d ' ' -f 4- /proc/self/mountinfo | sed 's/\(shared\):[0-9]*/\1/'`), "\n")
+}
+
+// plugInterface adds a network device that leads nowhere.
+func (m *machine) plugInterface(t *testing.T, id, mac string) {
+	assert.NoError(t, m.Tell("device_add", map[string]any{"driver": "virtio-net-pci", "id": id, "mac": mac, "romfile": ""}, ""))
 }

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"context"
 	"path/filepath"
 	"testing"
 	"time"
@@ -23,12 +24,14 @@ const (
 func TestKernel(t *testing.T) {
 	busybox, debian := boot(t, "busybox"), boot(t, "debian")
 	t.Run("a failover keeps every write", func(t *testing.T) { testFailover(t, newRig(t, busybox, debian)) })
+	t.Run("a failback after force", func(t *testing.T) { testFailbackAfterForce(t, newRig(t, debian, busybox)) })
+	t.Run("an interface is configured", func(t *testing.T) { testInterfaceFailover(t, newRig(t, debian, busybox)) })
 
 	// The script's tests call the guest package, and the others go through the Pulumi CLI.
 	t.Run("busybox", func(t *testing.T) {
 		t.Parallel()
-		busybox.test(t, "an unmount keeps every write", testUnmountKeepsWrites)
-		busybox.test(t, "without it writes are lost", testPlainDetachLosesWrites)
+		busybox.test(t, "with no option set every write is kept", testUnmountKeepsWrites)
+		busybox.test(t, "without the unmount writes are lost", testPlainDetachLosesWrites)
 		busybox.test(t, "every mount of the disk goes, and no other", testEveryMountGoes)
 		busybox.test(t, "a held disk stays", testHeldDiskStays)
 		busybox.test(t, "the script on XFS and Btrfs", testScriptRestoresFileSystems)
@@ -39,6 +42,9 @@ func TestKernel(t *testing.T) {
 	t.Run("debian", func(t *testing.T) {
 		t.Parallel()
 		debian.test(t, "commands run as written", testCommandsRunAsWritten)
+		debian.test(t, "a release holds until it is withdrawn", testReleaseHoldsUntilWithdrawn)
+		debian.test(t, "a line of fstab is made harmless", testFstabIsMadeHarmless)
+		debian.test(t, "the script waits for no other file system", testUnmountIgnoresAHungFileSystem)
 		debian.test(t, "the script names holders", testScriptNamesHolders)
 		debian.test(t, "the script runs commands", testScriptRunsCommands)
 		// As on Amazon Linux.
@@ -68,7 +74,7 @@ func newRig(t *testing.T, first, second *machine) *rig {
 			continue
 		}
 		r.Cloud.SetGuest(id, r.host(m))
-		m.sh(t, "rm -rf /mnt /run/awsattach; mkdir -p /mnt/data")
+		m.sh(t, "rm -rf /mnt /run/awsattach /dev/.awsattach /etc/fstab; mkdir -p /mnt/data")
 		t.Cleanup(func() { r.reset(id, m) })
 	}
 	return r
@@ -94,9 +100,9 @@ func (r *rig) host(m *machine) qemu.Host {
 }
 
 // attach attaches a volume to the primary outside Pulumi.
-func (r *rig) attach(v volume, device string) guest.Disk {
+func (r *rig) attach(v volume, device string) guest.Device {
 	r.Cloud.AttachVolume(v.id, primary, device)
-	return guest.Disk{InstanceID: primary, VolumeID: v.id, Device: device}
+	return guest.Device{InstanceID: primary, ID: v.id, Name: device}
 }
 
 // on runs a script on the primary, with the volume's device in $disk.
@@ -115,12 +121,19 @@ func (r *rig) service() *guest.Service {
 	return guest.New(clients.SSM)
 }
 
-func (r *rig) unmount(disk guest.Disk) error {
-	return r.service().Release(r.t.Context(), disk, guest.Release{Unmount: true, Grace: time.Minute})
+func (r *rig) unmount(disk guest.Device) error {
+	return depart(r.t.Context(), r.service(), disk, guest.Departure{Unmount: true, Grace: time.Minute})
 }
 
 func attachment(v volume) harness.Resource {
-	return harness.Volume(harness.Props{
-		"volumeId": v.id, "instanceId": primary, "device": "/dev/sdf", "unmountBeforeDetaching": true,
-	})
+	return harness.Volume(harness.Props{"volumeId": v.id, "instanceId": primary, "device": "/dev/sdf"})
+}
+
+func depart(ctx context.Context, s *guest.Service, device guest.Device, departure guest.Departure) error {
+	_, err := s.Depart(ctx, device, departure)
+	return err
+}
+
+func arrive(ctx context.Context, s *guest.Service, device guest.Device, command guest.Command) error {
+	return s.Arrive(ctx, device, guest.Arrival{Command: command})
 }

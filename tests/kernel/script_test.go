@@ -43,7 +43,7 @@ func testScriptRestoresFileSystems(t *testing.T, r *rig) {
 		require.NoError(t, r.unmount(disk))
 		require.NoError(t, r.unmount(disk), "a second time")
 		r.Cloud.DetachVolume(v.id, primary)
-		r.attach(v, disk.Device)
+		r.attach(v, disk.Name)
 		assert.Equal(t, "100", r.on(t, v, "let_go; mount $disk /mnt/own; cat /mnt/own/[0-9]* | wc -l; umount /mnt/own"))
 	}
 }
@@ -51,11 +51,13 @@ func testScriptRestoresFileSystems(t *testing.T, r *rig) {
 func testScriptRunsCommands(t *testing.T, r *rig) {
 	v := r.formattedVolume("ext4")
 	disk, service := r.attach(v, "/dev/sdf"), r.service()
-	run := func(text string) error { return service.AfterAttach(t.Context(), disk, guest.Command{Text: text}) }
+	run := func(text string) error { return arrive(t.Context(), service, disk, guest.Command{Text: text}) }
 
 	require.NoError(t, run("\r\n  #!/bin/awk -f\r\nBEGIN { print ENVIRON[\"DEVICE\"] >\"/tmp/said\" }\r\n"))
 	assert.Equal(t, r.on(t, v, "echo $disk"), r.primary.sh(t, "cat /tmp/said"))
 	assert.ErrorContains(t, run("#!/bin/sh -e\nfalse\ntrue"), "exit status 1")
+	assert.ErrorContains(t, run("false\ntrue"), "exit status 1", "with no #! line, the first failure ends it")
+	require.NoError(t, run("#!/bin/sh\nfalse\ntrue"))
 	assert.ErrorContains(t, run("#!/bin/missing"), "/bin/missing")
 	require.NoError(t, run(strings.Repeat("#", guest.MaxCommandBytes-5)+"\ntrue"))
 
@@ -70,8 +72,8 @@ func testScriptRunsCommands(t *testing.T, r *rig) {
 
 	r.on(t, v, "mount $disk /mnt/data")
 	before := r.primary.mounts(t)
-	failing := guest.Release{Command: guest.Command{Text: "false"}, Unmount: true, Grace: time.Minute}
-	assert.ErrorContains(t, service.Release(t.Context(), disk, failing), "the unmount did not run")
+	failing := guest.Departure{Command: guest.Command{Text: "false"}, Unmount: true, Grace: time.Minute}
+	assert.ErrorContains(t, depart(t.Context(), service, disk, failing), "the unmount did not run")
 	assert.Equal(t, before, r.primary.mounts(t))
 }
 
@@ -81,25 +83,17 @@ func testScriptTiming(t *testing.T, r *rig) {
 	runs := func() string { return r.primary.sh(t, "touch /tmp/runs; cat /tmp/runs; rm /tmp/runs") }
 
 	// Two processes take turns, past the lock of a third that died, and a lost reply repeats nothing.
-	r.primary.sh(t, "mkdir -p /run/awsattach; ln -s 1-999999999 /run/awsattach/lock")
+	r.primary.sh(t, "mkdir -p /run/awsattach; ln -s 1-999999999 /run/awsattach/instance.lock")
 	r.Sim.FaultNext("SendCommand", 1, awssim.Fault{LoseReply: true})
 	var both sync.WaitGroup
 	for _, service := range []*guest.Service{r.service(), r.service()} {
-		both.Go(func() { assert.NoError(t, service.AfterAttach(t.Context(), disk, logged)) })
+		both.Go(func() { assert.NoError(t, arrive(t.Context(), service, disk, logged)) })
 	}
 	both.Wait()
 	assert.GreaterOrEqual(t, len(r.Cloud.Commands()), 3)
 	assert.Equal(t, "in\nout\nin\nout", runs())
 
 	// A script that reaches the guest after its time does nothing.
-	r.Cloud.SetAgent(primary, awssim.AgentUnresponsive)
-	ctx, cancel := context.WithCancel(t.Context())
-	r.Sim.FaultNext("GetCommandInvocation", 2, awssim.Fault{After: func() {
-		if commands := r.Cloud.Commands(); commands[len(commands)-1].Started.IsZero() {
-			cancel()
-		}
-	}})
-	require.Error(t, r.service().AfterAttach(ctx, disk, logged))
 	commands := r.Cloud.Commands()
 	setClock := func(offset time.Duration) {
 		r.primary.sh(t, fmt.Sprint("date -s @", time.Now().Add(offset).Unix()))
@@ -110,8 +104,7 @@ func testScriptTiming(t *testing.T, r *rig) {
 		assert.Contains(t, r.primary.Run(t.Context(), commands[len(commands)-1].Script).Stdout, "untimely")
 	}
 	// That clock is no obstacle while someone is waiting.
-	r.Cloud.SetAgent(primary, awssim.AgentOnline)
-	require.NoError(t, r.service().AfterAttach(t.Context(), disk, logged))
+	require.NoError(t, arrive(t.Context(), r.service(), disk, logged))
 	assert.Equal(t, "in\nout", runs())
 }
 
@@ -125,15 +118,18 @@ func testScriptFindsDisk(t *testing.T, r *rig) {
 	within := func(prelude, launcher string) {
 		r.Cloud.SetGuest(primary, wrappedGuest{r.host(r.primary), "disk=$(disk_of " + v.id + "); " + prelude, launcher})
 	}
-	const xvdf = `mount -t tmpfs none /sys/block; mkdir /sys/block/xvdf; cp -a $disk /tmp/xvdf
-		mount -t tmpfs none /dev; mknod /dev/null c 1 3; mv /tmp/xvdf /dev/xvdf`
-	say := guest.Release{Command: guest.Command{Text: "echo $DEVICE >/tmp/said"}, Grace: time.Minute}
+	// This guest shifts the letters: EC2's sdf, Xen's 51792, is xvdj, and xvdf is another disk.
+	const xen = `mount -t tmpfs none /sys/block; mkdir -p /sys/block/xvdf/device /sys/block/xvdj/device
+		touch /sys/block/xvdf/dev /sys/block/xvdj/dev; cp -a $disk /tmp/xvdf; cp -a $disk /tmp/xvdj
+		mount -t tmpfs none /dev; mknod /dev/null c 1 3; mv /tmp/xvdf /tmp/xvdj /dev/
+		echo device/vbd/51728 >/sys/block/xvdf/device/nodename`
+	say := guest.Departure{Command: guest.Command{Text: "echo $DEVICE >/tmp/said"}, Grace: time.Minute}
 
-	within(xvdf, "")
-	assert.ErrorContains(t, r.service().Release(t.Context(), disk, say), "shows no disk", "a name means nothing on Nitro")
-	within(xvdf+"; mount -t tmpfs none /sys/hypervisor; echo xen >/sys/hypervisor/type", "")
-	require.NoError(t, r.service().Release(t.Context(), disk, say))
-	assert.Equal(t, "/dev/xvdf", r.primary.sh(t, "cat /tmp/said"))
+	within(xen, "")
+	assert.ErrorContains(t, depart(t.Context(), r.service(), disk, say), "shows no disk", "a name means nothing")
+	within(xen+"; echo device/vbd/51792 >/sys/block/xvdj/device/nodename", "")
+	require.NoError(t, depart(t.Context(), r.service(), disk, say))
+	assert.Equal(t, "/dev/xvdj", r.primary.sh(t, "cat /tmp/said"))
 
 	within(`for d in bin debian lib lib64 usr dev proc sys run tmp; do
 			[ ! -d /$d ] || { mkdir -p /mnt/data/$d; mount -o rbind /$d /mnt/data/$d; }

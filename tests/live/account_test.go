@@ -25,6 +25,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 )
 
 const (
@@ -82,6 +83,7 @@ func simulate(t *testing.T) (*account, *awssim.Sim) {
 		VolumeAttach: brief, VolumeDetach: brief, InterfaceAttach: brief, InterfaceDetach: brief,
 		Operation: 3 * brief, InstanceStop: brief, InstanceStart: 10 * brief,
 	}})
+	simguest.InstallEverywhere(sim)
 	server := httptest.NewServer(sim)
 	t.Cleanup(server.Close)
 	t.Cleanup(sim.Close)

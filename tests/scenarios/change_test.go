@@ -104,7 +104,7 @@ func TestChangingTheProgram(t *testing.T) {
 		after := only(k.on(harness.Unknown(instanceB)))
 		o := s.preview(after)
 		assert.Equal(s, replaced, o.Changes())
-		assert.Empty(s, o.warningsBesideUnguarded())
+		assert.Empty(s, o.Warnings())
 		s.attaches(after)
 	})
 	all.each(allKinds, "spaces around an ID mean nothing", func(s *scenario, k kind) {

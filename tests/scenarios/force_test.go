@@ -59,7 +59,7 @@ func (s *scenario) stickDetachForAWhile(k kind) {
 // waitsForUnmount checks that a busy volume with no grace time is left to its guest.
 func (s *scenario) waitsForUnmount(resource harness.Resource) {
 	s.Helper()
-	s.up(only(resource.With("forceDetachAfterSeconds", 0)))
+	s.up(only(unguarded(resource).With("forceDetachAfterSeconds", 0)))
 	s.cloud.SetXen(instanceA)
 	s.cloud.Mount(awssim.VolumeA, instanceA)
 	long := make(chan struct{})
@@ -75,7 +75,7 @@ func (s *scenario) waitsForUnmount(resource harness.Resource) {
 func TestAStuckDetach(t *testing.T) {
 	all := cases{
 		"is forced when forceDetach is true": func(s *scenario) {
-			s.up(only(forcing(volumes.on(instanceA))))
+			s.up(only(forcing(unguarded(volumes.on(instanceA)))))
 			s.cloud.SetXen(instanceA)
 			s.cloud.Mount(awssim.VolumeA, instanceA)
 			// The forced call is held until the status line has had its turn.
@@ -91,14 +91,18 @@ func TestAStuckDetach(t *testing.T) {
 			s.assertForced(o, volumes, nil)
 			s.assertSays(o.Warnings(), "forceDetach is true", "check the file system")
 		},
-		"is forced by default when the instance is impaired": func(s *scenario) {
-			s.up(only(impatient(volumes.on(instanceA))))
-			s.cloud.SetXen(instanceA)
-			s.cloud.Mount(awssim.VolumeA, instanceA)
-			s.cloud.Impair(instanceA)
+		"is forced by default once the guest has shown the disk free": func(s *scenario) {
+			s.upMounted(impatient(volumes.on(instanceA)))
+			s.cloud.SetStuckDetach(awssim.VolumeA, true)
 			o := s.destroy()
 			s.assertForced(o, volumes, nil)
-			s.assertSays(o.Warnings(), "impaired")
+			s.assertSays(o.Warnings(), "nothing uses the disk", "No write is lost")
+			assert.Empty(s, s.cloud.UncleanDetaches())
+		},
+		"is not forced when forceDetach is false, although the disk is free": func(s *scenario) {
+			s.upMounted(volumes.on(instanceA).With("forceDetach", false).With("forceDetachAfterSeconds", 0))
+			s.stickDetachForAWhile(volumes)
+			s.assertNothingLost(s.destroy(), nil)
 		},
 		"is forced by default when the instance is stopped": func(s *scenario) {
 			s.up(only(impatient(volumes.on(instanceA))))
@@ -118,25 +122,16 @@ func TestAStuckDetach(t *testing.T) {
 			s.stickDetachForAWhile(interfaces)
 			s.assertConverged(s.destroy(), nil)
 		},
-		"waits for an unmount by default when the instance is healthy": func(s *scenario) {
+		"waits for the user's unmount when the instance is healthy": func(s *scenario) {
 			s.waitsForUnmount(volumes.on(instanceA))
 		},
-		"waits for an unmount when forceDetach is false, even if the instance is impaired": func(s *scenario) {
+		"waits for the user's unmount when the instance is impaired": func(s *scenario) {
 			s.cloud.Impair(instanceA)
-			s.waitsForUnmount(volumes.on(instanceA).With("forceDetach", false))
-		},
-		"waits for an unmount when the status checks have no verdict": func(s *scenario) {
-			s.cloud.SetStatusChecks(instanceA, awssim.StatusChecks{Instance: "insufficient-data", System: "initializing"})
-			s.waitsForUnmount(volumes.on(instanceA))
-		},
-		"waits for an unmount when the status checks cannot be read": func(s *scenario) {
-			s.cloud.Impair(instanceA)
-			s.refuseNext("DescribeInstanceStatus", 1000, "UnauthorizedOperation")
 			s.waitsForUnmount(volumes.on(instanceA))
 		},
 	}
 	all["is not forced because stale reads say that the attach never completed"] = func(s *scenario) {
-		s.up(only(volumes.on(instanceA).With("forceDetachAfterSeconds", 0)))
+		s.up(only(unguarded(volumes.on(instanceA)).With("forceDetachAfterSeconds", 0)))
 		stale := s.faultNext("DescribeVolumes", 2, awssim.Fault{StaleChanges: 1})
 		s.stickDetachForAWhile(volumes)
 		s.assertConverged(s.destroy(), nil)
@@ -162,19 +157,19 @@ func TestADetachThatTimesOutStaysInStateUntilItsAdviceIsFollowed(t *testing.T) {
 	}
 	together(t, cases{
 		"a volume, by stopping the instance": func(s *scenario) {
-			s.up(only(impatient(volumes.on(instanceA)).Option("customTimeouts", harness.Props{"delete": shortDeadline})))
+			s.up(only(impatient(unguarded(volumes.on(instanceA))).Option("customTimeouts", harness.Props{"delete": shortDeadline})))
 			s.cloud.SetXen(instanceA)
 			s.cloud.Mount(awssim.VolumeA, instanceA)
 			timesOut(s, volumes, stopping(volumes.on(instanceA)), "Unmount", "stopInstanceBeforeDetaching", "forceDetach")
 			s.assertConverged(s.destroy(), nil)
 			assert.Equal(s, awssim.Running, s.cloud.InstanceState(instanceA))
 		},
-		"a volume whose instance's health is unreadable, by force": func(s *scenario) {
-			s.up(only(impatient(volumes.on(instanceA)).Option("customTimeouts", harness.Props{"delete": shortDeadline})))
+		"a volume whose instance is unreadable, by force": func(s *scenario) {
+			s.up(only(impatient(unguarded(volumes.on(instanceA))).Option("customTimeouts", harness.Props{"delete": shortDeadline})))
 			s.cloud.SetXen(instanceA)
 			s.cloud.Mount(awssim.VolumeA, instanceA)
-			s.refuseNext("DescribeInstanceStatus", 1000, "UnauthorizedOperation")
-			timesOut(s, volumes, forcing(volumes.on(instanceA)), "ec2:DescribeInstanceStatus")
+			s.refuseNext("DescribeInstances", 1000, "UnauthorizedOperation")
+			timesOut(s, volumes, forcing(unguarded(volumes.on(instanceA))), "ec2:DescribeInstances")
 			s.assertForced(s.destroy(), volumes, nil)
 		},
 		"an interface, by force": func(s *scenario) {

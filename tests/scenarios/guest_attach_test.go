@@ -71,6 +71,38 @@ func TestTheNextUpFinishesACommandThatWasCancelled(t *testing.T) {
 	s.finishesCommand(g, presentTexts["a mended text"])
 }
 
+func TestTheNextUpRunsACommandAfterAKill(t *testing.T) {
+	s := alone(t)
+	g := s.guestOn(instanceA)
+	g.HideDisk(awssim.VolumeA, true)
+	program := only(volumes.on(instanceA).With(afterInput, mountCommand))
+	s.scene.Declare(program)
+	up := s.scene.StartUp()
+	up.WaitUntil(func() bool { return len(s.cloud.Commands()) > 0 })
+	up.Kill()
+	s.cloud.StopInstance(instanceA) // which ends the script
+	s.cloud.StartInstance(instanceA)
+	g.HideDisk(awssim.VolumeA, false)
+
+	s.assertNothingLost(s.up(program), program)
+	assert.True(s, s.cloud.Mounted(awssim.VolumeA, instanceA))
+}
+
+func TestARefreshDoesNotForgetTheCommandOfAnAttachThatFinishedUnwatched(t *testing.T) {
+	s := alone(t)
+	g := s.guestOn(instanceA)
+	program := only(volumes.on(instanceA).With(afterInput, mountCommand))
+	s.up(program)
+	s.cloud.SetStuckDetach(awssim.VolumeA, true)
+	s.cloud.BeginDetachVolume(awssim.VolumeA, instanceA)
+	s.refresh()
+	s.cloud.DetachVolume(awssim.VolumeA, instanceA)
+	volumes.join(s.cloud, instanceA)
+	s.assertCommandPending(s.refresh())
+	s.assertNothingLost(s.up(program), program)
+	assert.Equal(s, []string{mountCommand, mountCommand}, commandsRun(g))
+}
+
 func TestACommandThatFailsAgainStaysPending(t *testing.T) {
 	s := alone(t)
 	g := s.guestOn(instanceA)

@@ -3,6 +3,7 @@ package scenarios
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,7 +62,7 @@ var guestFailures = map[string]struct {
 	},
 }
 
-var deadAgentWords = []string{"SSM agent on " + instanceA, "stopInstanceBeforeDetaching", "forceDetach: true"}
+var deadAgentWords = []string{"SSM agent on " + instanceA, "aws ec2 stop-instances", "forceDetach to true"}
 
 func holdingAs(holder string) func(*scenario, *simguest.Guest) func() {
 	return func(_ *scenario, guest *simguest.Guest) func() {
@@ -80,8 +81,8 @@ func agentIs(state awssim.AgentState) func(*scenario, *simguest.Guest) func() {
 func TestDetachingAMountedVolume(t *testing.T) {
 	plain := volumes.on(instanceA)
 	all := cases{
-		"unmounts it first, with no stop, and leaves another volume mounted": func(s *scenario) {
-			s.upMounted(unmounting(plain))
+		"unmounts it first with no option set, and leaves another volume mounted": func(s *scenario) {
+			s.upMounted(plain)
 			s.cloud.AttachVolume(awssim.VolumeB, instanceA, "/dev/sdg")
 			s.cloud.Mount(awssim.VolumeB, instanceA)
 			o := s.destroy()
@@ -104,7 +105,7 @@ func TestDetachingAMountedVolume(t *testing.T) {
 				guest.Commands())
 		},
 		"lets a command do the unmounting": func(s *scenario) {
-			guest := s.upMounted(plain.With(beforeInput, "umount /data"))
+			guest := s.upMounted(unguarded(plain).With(beforeInput, "umount /data"))
 			guest.Hold(awssim.VolumeA, "the provider's own unmount would fail")
 			guest.OnCommand(func(context.Context, simguest.Command) awssim.CommandResult {
 				s.cloud.Unmount(awssim.VolumeA, instanceA)
@@ -142,30 +143,35 @@ func TestDetachingAMountedVolume(t *testing.T) {
 			assert.Empty(s, s.destroy().systemsManagerCalls())
 			assert.True(s, s.cloud.Mounted(awssim.VolumeA, instanceA))
 		},
-		"warns when nothing guards it, and goes on": func(s *scenario) {
-			s.upMounted(plain)
-			o := s.destroy()
-			s.assertConverged(o, nil)
-			s.assertSays(o.Warnings(), instanceA, "unmountBeforeDetaching")
-			assert.Len(s, s.cloud.UncleanDetaches(), 1, "the loss that the warning is about")
-		},
 		"does not warn if the user sees to the unmount": func(s *scenario) {
 			s.upMounted(plain.With("unmountBeforeDetaching", false))
 			o := s.destroy()
 			s.assertConverged(o, nil)
 			assert.Empty(s, o.Warnings())
 			assert.Empty(s, o.systemsManagerCalls())
+			assert.Len(s, s.cloud.UncleanDetaches(), 1, "AWS does not wait for the guest")
 		},
 		"does not warn of a stopped instance": func(s *scenario) {
 			s.upMounted(plain)
 			s.cloud.StopInstance(instanceA)
 			assert.Empty(s, s.destroy().Warnings())
 		},
-		"does not warn of an unmount when it stops the instance": func(s *scenario) {
+		"sends it again when its result is lost": func(s *scenario) {
+			guest := s.upMounted(plain.With(beforeInput, stopCommand))
+			s.cloud.LoseResults(instanceA, 1)
+			s.assertNothingLost(s.destroy(), nil)
+			assert.Equal(s, []string{stopCommand}, commandsRun(guest))
+		},
+		"unmounts it although the instance may not be read": func(s *scenario) {
+			s.upMounted(plain)
+			s.deny(func(call awssim.Call) bool { return call.Action == "DescribeInstances" })
+			s.assertNothingLost(s.destroy(), nil)
+		},
+		"sends no script when it stops the instance": func(s *scenario) {
 			s.upMounted(stopping(plain))
 			o := s.destroy()
 			s.assertNothingLost(o, nil)
-			assert.NotContains(s, o.Warnings(), "unmountBeforeDetaching")
+			assert.Empty(s, o.systemsManagerCalls())
 		},
 		"runs the command before it stops the instance": func(s *scenario) {
 			guest := s.upMounted(stopping(plain).With(beforeInput, stopCommand))
@@ -222,6 +228,27 @@ func TestAVolumeStaysMountedUntilItsGuestLetsGo(t *testing.T) {
 			s.cloud.StopInstance(instanceA)
 			s.assertNothingLost(s.destroy(), nil)
 		},
+		"and is mounted again when AWS refuses the detach": func(s *scenario) {
+			s.upMounted(volumes.on(instanceA))
+			s.refuseNext("DetachVolume", 1, "UnauthorizedOperation")
+			s.assertStillMounted(s.destroyFails(), "ec2:DetachVolume", "mounts are as they were")
+			s.assertNothingLost(s.destroy(), nil)
+		},
+		"and is mounted again when the unmount's result cannot be read": func(s *scenario) {
+			s.upMounted(volumes.on(instanceA))
+			s.justAfter("SendCommand", func() { s.refuseNext("GetCommandInvocation", 1, "ValidationException") })
+			s.assertStillMounted(s.destroyFails(), "mounts are as they were")
+			s.assertNothingLost(s.destroy(), nil)
+		},
+		"and a Marketplace volume until its instance is stopped": func(s *scenario) {
+			s.cloud.AddVolume(awssim.VolumeSpec{ID: newVolume, Marketplace: true})
+			s.cloud.StopInstance(instanceA)
+			s.up(only(volume(newVolume, instanceA, "/dev/sdf")))
+			s.cloud.StartInstance(instanceA)
+			s.assertSays(s.destroyFails().Errors(), "Marketplace", "stop it")
+			s.cloud.StopInstance(instanceA)
+			s.assertNothingLost(s.destroy(), nil)
+		},
 		"even if its instance is impaired": func(s *scenario) {
 			s.upMounted(guarded)
 			s.cloud.Impair(instanceA)
@@ -266,6 +293,7 @@ func TestAVolumeStaysMountedUntilItsGuestLetsGo(t *testing.T) {
 	for name, resource := range map[string]harness.Resource{
 		"an unmount": unmounting(volumes.on(instanceA)),
 		"a stop":     stopping(volumes.on(instanceA)),
+		"nothing":    volumes.on(instanceA),
 	} {
 		all["when the instance is hibernated and the program asks for "+name] = func(s *scenario) {
 			s.upMounted(resource)
@@ -276,4 +304,32 @@ func TestAVolumeStaysMountedUntilItsGuestLetsGo(t *testing.T) {
 		}
 	}
 	together(t, all)
+}
+
+func TestCtrlCDuringTheUnmountsOfAFailoverLeavesEveryDiskMounted(t *testing.T) {
+	s := alone(t)
+	disks := []string{awssim.VolumeA, awssim.VolumeB, volumes.create(s.cloud)}
+	on := func(instance string) harness.Program {
+		program := harness.Program{}
+		for i, id := range disks {
+			program[id] = volumes.at(id, instance, i).With(beforeInput, stopCommand).With(afterInput, mountCommand)
+		}
+		return program
+	}
+	guest := s.guestOn(instanceA)
+	s.up(on(instanceA))
+	// The last command hangs, when the other two disks are unmounted already.
+	var begun atomic.Int32
+	guest.OnCommand(func(ctx context.Context, _ simguest.Command) awssim.CommandResult {
+		if begun.Add(1) == 3 {
+			<-ctx.Done()
+		}
+		return awssim.CommandResult{}
+	})
+	s.refuseNext("DetachVolume", 1000, "IncorrectState")
+	s.stopWhen(func(*harness.Result) bool { return begun.Load() == 3 }, (*harness.Process).Interrupt)
+	s.upFails(on(instanceB))
+	for _, id := range disks {
+		assert.True(s, s.cloud.Mounted(id, instanceA), id)
+	}
 }

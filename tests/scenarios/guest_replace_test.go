@@ -29,7 +29,8 @@ func TestChangingAMountedVolumesResource(t *testing.T) {
 			program := only(withGuestSteps(onB))
 			preview, o := s.previewAndUp(program)
 			s.assertNothingLost(o, program)
-			assert.Equal(s, []string{"SendCommand", "DetachVolume", "AttachVolume", "SendCommand"}, o.applied())
+			assert.Equal(s, []string{"SendCommand", "SendCommand", "DetachVolume", "AttachVolume", "SendCommand"},
+				o.appliedWithScripts(), "the standby's proof comes first")
 			assert.Equal(s, []string{mountCommand, stopCommand}, commandsRun(primary))
 			assert.Equal(s, []simguest.Command{
 				{Text: mountCommand, Device: "/dev/nvme1n1", VolumeID: awssim.VolumeA, AfterAttaching: true},
@@ -84,16 +85,21 @@ func TestChangingAMountedVolumesResource(t *testing.T) {
 			s.assertNothingLost(s.up(program), program)
 			assert.Equal(s, []string{mountCommand}, commandsRun(primary))
 		},
-		"a failover to a stopped standby warns that its command was skipped": func(s *scenario) {
+		"a move between stopped instances keeps its command pending until one runs": func(s *scenario) {
 			s.upMounted(withGuestSteps(onA))
 			standby := s.guestOn(instanceB)
+			s.cloud.StopInstance(instanceA)
 			s.cloud.StopInstance(instanceB)
 			program := only(withGuestSteps(onB))
-			_, o := s.previewAndUp(program)
-			s.assertConverged(o, program)
-			s.assertSays(o.Warnings(), afterInput, instanceB)
-			assert.Equal(s, []string{"SendCommand", "DetachVolume", "AttachVolume"}, o.applied())
-			assert.Empty(s, standby.Commands())
+			for range 2 {
+				_, o := s.previewAndUp(program)
+				s.assertConverged(o, program)
+				s.assertSays(o.Warnings(), afterInput, instanceB, "stays pending")
+				assert.Empty(s, o.scripts())
+			}
+			s.cloud.StartInstance(instanceB)
+			s.assertNothingLost(s.up(program), program)
+			assert.Equal(s, []string{mountCommand}, commandsRun(standby))
 		},
 		"the command follows the start of an instance that the run stopped": func(s *scenario) {
 			restarting := stopping(onA).With(afterInput, mountCommand)
@@ -102,15 +108,15 @@ func TestChangingAMountedVolumesResource(t *testing.T) {
 			_, o := s.previewAndUp(program)
 			s.assertNothingLost(o, program)
 			assert.Equal(s, []string{"StopInstances", "DetachVolume", "AttachVolume", "StartInstances", "SendCommand"},
-				o.applied())
+				o.appliedWithScripts())
 			assert.True(s, s.cloud.Mounted(awssim.VolumeB, instanceA))
 		},
-		"a failover that nothing guards warns in its preview and at the detach": func(s *scenario) {
+		"a failover with no option set unmounts first, and warns of nothing": func(s *scenario) {
 			s.upMounted(onA)
 			preview, o := s.previewAndUp(only(onB))
-			s.assertConverged(o, only(onB))
-			s.assertSays(preview.Warnings(), instanceA, "unmountBeforeDetaching")
-			s.assertSays(o.Warnings(), instanceA, "unmountBeforeDetaching")
+			s.assertNothingLost(o, only(onB))
+			assert.Equal(s, []string{"SendCommand", "DetachVolume", "AttachVolume"}, o.appliedWithScripts())
+			assert.Empty(s, preview.Warnings()+o.Warnings())
 		},
 		"a failover that drops the guest inputs sends nothing, and false silences it": func(s *scenario) {
 			s.upMounted(withGuestSteps(onA))
@@ -119,9 +125,10 @@ func TestChangingAMountedVolumesResource(t *testing.T) {
 			assert.Empty(s, o.systemsManagerCalls())
 			assert.Empty(s, preview.Warnings()+o.Warnings())
 		},
-		"a program with no guest input never calls Systems Manager": func(s *scenario) {
+		"a program that stops or waives never calls Systems Manager": func(s *scenario) {
 			on := func(instance string) harness.Program {
-				return plus(allOn(instance), "stopping", stopping(volume(awssim.VolumeB, instance, "/dev/sdg")))
+				waived := plus(allOn(instance), "volume", unguarded(volumes.on(instance)))
+				return plus(waived, "stopping", stopping(volume(awssim.VolumeB, instance, "/dev/sdg")))
 			}
 			first := s.up(on(instanceA))
 			preview, o := s.previewAndUp(on(instanceB))
@@ -136,7 +143,7 @@ func TestChangingAMountedVolumesResource(t *testing.T) {
 			s.up(on(instanceA))
 			_, o := s.previewAndUp(on(instanceB))
 			assert.Equal(s, []string{"DetachVolume", "AttachVolume", "DetachVolume", "AttachVolume"}, o.applied())
-			first := slices.IndexFunc(o.calls, awssim.Call.IsWrite)
+			first := slices.IndexFunc(o.calls, isCloudWrite)
 			assert.True(s, o.calls[first].Mentions(awssim.VolumeA), "the first to leave")
 		},
 		"a rename neither stops nor unmounts": func(s *scenario) {

@@ -28,6 +28,11 @@ func unmounting(resource harness.Resource) harness.Resource {
 	return resource.With("unmountBeforeDetaching", true)
 }
 
+// unguarded says that the user sees to the unmount.
+func unguarded(resource harness.Resource) harness.Resource {
+	return resource.With("unmountBeforeDetaching", false)
+}
+
 // withGuestSteps gives a volume all three guest inputs.
 func withGuestSteps(resource harness.Resource) harness.Resource {
 	return unmounting(resource).With(beforeInput, stopCommand).With(afterInput, mountCommand)
@@ -85,6 +90,10 @@ func commandsRun(guest *simguest.Guest) (texts []string) {
 
 func (o outcome) systemsManagerCalls() []string {
 	return o.actions(func(call awssim.Call) bool { return call.Service == awssim.SSM })
+}
+
+func (o outcome) scripts() []string {
+	return o.actions(func(call awssim.Call) bool { return call.Action == "SendCommand" })
 }
 
 // ec2Changes returns the actions that changed something in EC2.

@@ -116,11 +116,11 @@ func TestTheIAMPolicyListsExactlyTheActionsThatTheProviderCalls(t *testing.T) {
 	assert.Equal(t, policyActions(t), slices.Sorted(maps.Keys(called)))
 
 	// The right to be root on an instance stands alone, and names the one document that is sent.
-	document := "arn:aws:ssm:*::document/" + s.Sim.Calls("SendCommand")[0].Params["DocumentName"]
+	document := "arn:*:ssm:*::document/" + s.Sim.Calls("SendCommand")[0].Params["DocumentName"]
 	sending := slices.DeleteFunc(policy(t), func(s statement) bool { return !slices.Contains(s.Action, "ssm:SendCommand") })
 	require.Len(t, sending, 1)
 	assert.Equal(t, []string{"ssm:SendCommand"}, sending[0].Action)
-	assert.Equal(t, []any{document, "arn:aws:ec2:*:*:instance/*"}, sending[0].Resource)
+	assert.Equal(t, []any{document, "arn:*:ec2:*:*:instance/*"}, sending[0].Resource)
 }
 
 func TestTheFirstReleasesPolicyStillSufficesForItsFeatures(t *testing.T) {

@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -49,21 +48,21 @@ type outcome struct {
 	aborted bool
 }
 
-// writes returns the actions that asked for a change, refused ones included.
+// writes returns the actions that asked EC2 or Cloud Map for a change, refused ones included.
 func (o outcome) writes() []string {
-	return o.actions(awssim.Call.IsWrite)
+	return o.actions(isCloudWrite)
 }
 
-// applied returns the actions that changed something.
+// applied returns those that changed something.
 func (o outcome) applied() []string {
-	return o.actions(func(call awssim.Call) bool { return call.IsWrite() && call.Applied })
+	return o.actions(func(call awssim.Call) bool { return isCloudWrite(call) && call.Applied })
 }
 
-// warningsBesideUnguarded leaves out the one that comes with every detach of a volume that nothing unmounts.
-func (o outcome) warningsBesideUnguarded() []string {
-	return slices.DeleteFunc(slices.Collect(strings.Lines(o.Warnings())), func(warning string) bool {
-		return strings.Contains(warning, "unmountBeforeDetaching")
-	})
+func isCloudWrite(call awssim.Call) bool { return call.IsWrite() && call.Service != awssim.SSM }
+
+// appliedWithScripts is applied, with the scripts that were sent to guests.
+func (o outcome) appliedWithScripts() []string {
+	return o.actions(func(call awssim.Call) bool { return call.IsWrite() && call.Applied })
 }
 
 func (o outcome) actions(keep func(awssim.Call) bool) (actions []string) {
@@ -100,7 +99,7 @@ func (s *scenario) preview(program harness.Program) outcome {
 	s.Helper()
 	s.declare(program)
 	o := s.succeed("preview", nil)
-	require.Empty(s, o.writes(), "a preview changed the cloud")
+	require.Empty(s, o.actions(awssim.Call.IsWrite), "a preview changed the cloud")
 	return o
 }
 
@@ -108,14 +107,14 @@ func (s *scenario) previewFails(program harness.Program) outcome {
 	s.Helper()
 	s.declare(program)
 	o := s.fail("preview", nil)
-	require.Empty(s, o.writes(), "a preview changed the cloud")
+	require.Empty(s, o.actions(awssim.Call.IsWrite), "a preview changed the cloud")
 	return o
 }
 
 func (s *scenario) refresh() outcome {
 	s.Helper()
 	o := s.succeed("refresh", []string{"--diff"})
-	require.Empty(s, o.writes(), "a refresh changed the cloud")
+	require.Empty(s, o.actions(awssim.Call.IsWrite), "a refresh changed the cloud")
 	return o
 }
 

@@ -24,7 +24,7 @@ func (s *scenario) livesThrough(k kind, spoil func()) {
 	spoil()
 	assert.Empty(s, s.refresh().Changes())
 	spoil()
-	assert.Empty(s, s.attaches(only(k.on(instanceB))).warningsBesideUnguarded())
+	assert.Empty(s, s.attaches(only(k.on(instanceB))).Warnings())
 	spoil()
 	s.assertConverged(s.destroy(), nil)
 }

@@ -63,6 +63,12 @@ type NetworkInterfaceAttachment struct {
 	AccountId pulumi.StringOutput `pulumi:"accountId"`
 	// AWS's ID for the attachment. It changes if the interface is moved away and back.
 	AttachmentId pulumi.StringOutput `pulumi:"attachmentId"`
+	// A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	CommandAfterAttaching pulumi.StringPtrOutput `pulumi:"commandAfterAttaching"`
+	// A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	CommandBeforeDetaching pulumi.StringPtrOutput `pulumi:"commandBeforeDetaching"`
+	// `true` while the guest step after the attach has not succeeded. The next update runs it.
+	CommandPending pulumi.BoolPtrOutput `pulumi:"commandPending"`
 	// Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrOutput `pulumi:"deleteOnTermination"`
 	// The interface's position on its network card. On card 0 it starts at 1, since the primary interface has 0.
@@ -73,7 +79,7 @@ type NetworkInterfaceAttachment struct {
 	EnaSrdSpecification EnaSrdSpecificationPtrOutput `pulumi:"enaSrdSpecification"`
 	// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. After a forced detach, the slot may stay blocked until the instance is stopped and started.
 	ForceDetach pulumi.BoolPtrOutput `pulumi:"forceDetach"`
-	// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds pulumi.IntPtrOutput `pulumi:"forceDetachAfterSeconds"`
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId pulumi.StringOutput `pulumi:"instanceId"`
@@ -154,6 +160,10 @@ func (NetworkInterfaceAttachmentState) ElementType() reflect.Type {
 }
 
 type networkInterfaceAttachmentArgs struct {
+	// A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	CommandAfterAttaching *string `pulumi:"commandAfterAttaching"`
+	// A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	CommandBeforeDetaching *string `pulumi:"commandBeforeDetaching"`
 	// Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
 	DeleteOnTermination *bool `pulumi:"deleteOnTermination"`
 	// The interface's position on its network card. On card 0 it starts at 1, since the primary interface has 0.
@@ -164,7 +174,7 @@ type networkInterfaceAttachmentArgs struct {
 	EnaSrdSpecification *EnaSrdSpecification `pulumi:"enaSrdSpecification"`
 	// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. After a forced detach, the slot may stay blocked until the instance is stopped and started.
 	ForceDetach *bool `pulumi:"forceDetach"`
-	// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds *int `pulumi:"forceDetachAfterSeconds"`
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId string `pulumi:"instanceId"`
@@ -178,6 +188,10 @@ type networkInterfaceAttachmentArgs struct {
 
 // The set of arguments for constructing a NetworkInterfaceAttachment resource.
 type NetworkInterfaceAttachmentArgs struct {
+	// A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	CommandAfterAttaching pulumi.StringPtrInput
+	// A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	CommandBeforeDetaching pulumi.StringPtrInput
 	// Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrInput
 	// The interface's position on its network card. On card 0 it starts at 1, since the primary interface has 0.
@@ -188,7 +202,7 @@ type NetworkInterfaceAttachmentArgs struct {
 	EnaSrdSpecification EnaSrdSpecificationPtrInput
 	// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. After a forced detach, the slot may stay blocked until the instance is stopped and started.
 	ForceDetach pulumi.BoolPtrInput
-	// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds pulumi.IntPtrInput
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId pulumi.StringInput
@@ -247,6 +261,21 @@ func (o NetworkInterfaceAttachmentOutput) AttachmentId() pulumi.StringOutput {
 	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.StringOutput { return v.AttachmentId }).(pulumi.StringOutput)
 }
 
+// A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+func (o NetworkInterfaceAttachmentOutput) CommandAfterAttaching() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.StringPtrOutput { return v.CommandAfterAttaching }).(pulumi.StringPtrOutput)
+}
+
+// A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+func (o NetworkInterfaceAttachmentOutput) CommandBeforeDetaching() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.StringPtrOutput { return v.CommandBeforeDetaching }).(pulumi.StringPtrOutput)
+}
+
+// `true` while the guest step after the attach has not succeeded. The next update runs it.
+func (o NetworkInterfaceAttachmentOutput) CommandPending() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.BoolPtrOutput { return v.CommandPending }).(pulumi.BoolPtrOutput)
+}
+
 // Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
 func (o NetworkInterfaceAttachmentOutput) DeleteOnTermination() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.BoolPtrOutput { return v.DeleteOnTermination }).(pulumi.BoolPtrOutput)
@@ -272,7 +301,7 @@ func (o NetworkInterfaceAttachmentOutput) ForceDetach() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.BoolPtrOutput { return v.ForceDetach }).(pulumi.BoolPtrOutput)
 }
 
-// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 func (o NetworkInterfaceAttachmentOutput) ForceDetachAfterSeconds() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.IntPtrOutput { return v.ForceDetachAfterSeconds }).(pulumi.IntPtrOutput)
 }

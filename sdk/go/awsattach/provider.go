@@ -137,6 +137,8 @@ type providerArgs struct {
 	SkipRegionValidation *bool `pulumi:"skipRegionValidation"`
 	// Do not ask STS for the account. The provider then cannot tell a deleted resource from credentials of the wrong account.
 	SkipRequestingAccountId *bool `pulumi:"skipRequestingAccountId"`
+	// Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+	SkipUnmount *bool `pulumi:"skipUnmount"`
 	// The region to call STS in, if it is not the provider's.
 	StsRegion *string `pulumi:"stsRegion"`
 	// Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.
@@ -213,6 +215,8 @@ type ProviderArgs struct {
 	SkipRegionValidation pulumi.BoolPtrInput
 	// Do not ask STS for the account. The provider then cannot tell a deleted resource from credentials of the wrong account.
 	SkipRequestingAccountId pulumi.BoolPtrInput
+	// Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+	SkipUnmount pulumi.BoolPtrInput
 	// The region to call STS in, if it is not the provider's.
 	StsRegion pulumi.StringPtrInput
 	// Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.

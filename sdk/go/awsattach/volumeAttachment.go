@@ -68,11 +68,11 @@ type VolumeAttachment struct {
 
 	// The AWS account that manages the resource. Empty if `skipRequestingAccountId` is set.
 	AccountId pulumi.StringOutput `pulumi:"accountId"`
-	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandAfterAttaching pulumi.StringPtrOutput `pulumi:"commandAfterAttaching"`
-	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching pulumi.StringPtrOutput `pulumi:"commandBeforeDetaching"`
-	// `true` while `commandAfterAttaching` has not succeeded. The next update runs it.
+	// `true` while the guest step after the attach has not succeeded. The next update runs it.
 	CommandPending pulumi.BoolPtrOutput `pulumi:"commandPending"`
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrOutput `pulumi:"deleteOnTermination"`
@@ -80,9 +80,9 @@ type VolumeAttachment struct {
 	Device pulumi.StringOutput `pulumi:"device"`
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex pulumi.IntPtrOutput `pulumi:"ebsCardIndex"`
-	// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+	// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
 	ForceDetach pulumi.BoolPtrOutput `pulumi:"forceDetach"`
-	// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds pulumi.IntPtrOutput `pulumi:"forceDetachAfterSeconds"`
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId pulumi.StringOutput `pulumi:"instanceId"`
@@ -98,7 +98,7 @@ type VolumeAttachment struct {
 	State pulumi.StringOutput `pulumi:"state"`
 	// Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. A stop erases instance-store disks and gives up an automatic public address, and AWS may lack the capacity to start the instance again.
 	StopInstanceBeforeDetaching pulumi.BoolPtrOutput `pulumi:"stopInstanceBeforeDetaching"`
-	// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+	// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
 	UnmountBeforeDetaching pulumi.BoolPtrOutput `pulumi:"unmountBeforeDetaching"`
 	// The ID of the EBS volume. It must be in the instance's availability zone.
 	VolumeId pulumi.StringOutput `pulumi:"volumeId"`
@@ -172,9 +172,9 @@ func (VolumeAttachmentState) ElementType() reflect.Type {
 }
 
 type volumeAttachmentArgs struct {
-	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandAfterAttaching *string `pulumi:"commandAfterAttaching"`
-	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching *string `pulumi:"commandBeforeDetaching"`
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination *bool `pulumi:"deleteOnTermination"`
@@ -182,9 +182,9 @@ type volumeAttachmentArgs struct {
 	Device string `pulumi:"device"`
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex *int `pulumi:"ebsCardIndex"`
-	// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+	// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
 	ForceDetach *bool `pulumi:"forceDetach"`
-	// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds *int `pulumi:"forceDetachAfterSeconds"`
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId string `pulumi:"instanceId"`
@@ -196,7 +196,7 @@ type volumeAttachmentArgs struct {
 	StartInstanceAfterDetaching *bool `pulumi:"startInstanceAfterDetaching"`
 	// Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. A stop erases instance-store disks and gives up an automatic public address, and AWS may lack the capacity to start the instance again.
 	StopInstanceBeforeDetaching *bool `pulumi:"stopInstanceBeforeDetaching"`
-	// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+	// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
 	UnmountBeforeDetaching *bool `pulumi:"unmountBeforeDetaching"`
 	// The ID of the EBS volume. It must be in the instance's availability zone.
 	VolumeId string `pulumi:"volumeId"`
@@ -204,9 +204,9 @@ type volumeAttachmentArgs struct {
 
 // The set of arguments for constructing a VolumeAttachment resource.
 type VolumeAttachmentArgs struct {
-	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandAfterAttaching pulumi.StringPtrInput
-	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching pulumi.StringPtrInput
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrInput
@@ -214,9 +214,9 @@ type VolumeAttachmentArgs struct {
 	Device pulumi.StringInput
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex pulumi.IntPtrInput
-	// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+	// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
 	ForceDetach pulumi.BoolPtrInput
-	// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds pulumi.IntPtrInput
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId pulumi.StringInput
@@ -228,7 +228,7 @@ type VolumeAttachmentArgs struct {
 	StartInstanceAfterDetaching pulumi.BoolPtrInput
 	// Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. A stop erases instance-store disks and gives up an automatic public address, and AWS may lack the capacity to start the instance again.
 	StopInstanceBeforeDetaching pulumi.BoolPtrInput
-	// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+	// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
 	UnmountBeforeDetaching pulumi.BoolPtrInput
 	// The ID of the EBS volume. It must be in the instance's availability zone.
 	VolumeId pulumi.StringInput
@@ -276,17 +276,17 @@ func (o VolumeAttachmentOutput) AccountId() pulumi.StringOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringOutput { return v.AccountId }).(pulumi.StringOutput)
 }
 
-// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 func (o VolumeAttachmentOutput) CommandAfterAttaching() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.CommandAfterAttaching }).(pulumi.StringPtrOutput)
 }
 
-// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 func (o VolumeAttachmentOutput) CommandBeforeDetaching() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.CommandBeforeDetaching }).(pulumi.StringPtrOutput)
 }
 
-// `true` while `commandAfterAttaching` has not succeeded. The next update runs it.
+// `true` while the guest step after the attach has not succeeded. The next update runs it.
 func (o VolumeAttachmentOutput) CommandPending() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.CommandPending }).(pulumi.BoolPtrOutput)
 }
@@ -306,12 +306,12 @@ func (o VolumeAttachmentOutput) EbsCardIndex() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.IntPtrOutput { return v.EbsCardIndex }).(pulumi.IntPtrOutput)
 }
 
-// Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
 func (o VolumeAttachmentOutput) ForceDetach() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.ForceDetach }).(pulumi.BoolPtrOutput)
 }
 
-// How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 func (o VolumeAttachmentOutput) ForceDetachAfterSeconds() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.IntPtrOutput { return v.ForceDetachAfterSeconds }).(pulumi.IntPtrOutput)
 }
@@ -351,7 +351,7 @@ func (o VolumeAttachmentOutput) StopInstanceBeforeDetaching() pulumi.BoolPtrOutp
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.StopInstanceBeforeDetaching }).(pulumi.BoolPtrOutput)
 }
 
-// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+// `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
 func (o VolumeAttachmentOutput) UnmountBeforeDetaching() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.UnmountBeforeDetaching }).(pulumi.BoolPtrOutput)
 }

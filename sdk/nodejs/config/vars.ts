@@ -329,6 +329,17 @@ Object.defineProperty(exports, "skipRequestingAccountId", {
 });
 
 /**
+ * Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+ */
+export declare const skipUnmount: boolean | undefined;
+Object.defineProperty(exports, "skipUnmount", {
+    get() {
+        return __config.getObject<boolean>("skipUnmount");
+    },
+    enumerable: true,
+});
+
+/**
  * The region to call STS in, if it is not the provider's.
  */
 export declare const stsRegion: string | undefined;

@@ -29,6 +29,7 @@ const (
 )
 
 var guardInputs = map[Guard]map[string]any{
+	Unguarded:    {"unmountBeforeDetaching": false},
 	StopAndStart: {"stopInstanceBeforeDetaching": true, "startInstanceAfterDetaching": true},
 	GuestSteps: {
 		"unmountBeforeDetaching": true,

@@ -56,7 +56,7 @@ func (k Kind) Arrange(cloud *awssim.Region, count int) []map[string]any {
 		case Volume:
 			id := cloud.AddVolume(awssim.VolumeSpec{ID: fmt.Sprintf("vol-1%016x", i)})
 			device := fmt.Sprintf("/dev/sd%c", 'f'+slot)
-			joins[i] = map[string]any{"volumeId": id, "instanceId": parent, "device": device}
+			joins[i] = map[string]any{"volumeId": id, "instanceId": parent, "device": device, "unmountBeforeDetaching": false}
 		case Interface:
 			id := cloud.AddInterface(awssim.InterfaceSpec{ID: fmt.Sprintf("eni-1%016x", i)})
 			joins[i] = map[string]any{"networkInterfaceId": id, "instanceId": parent, "deviceIndex": 1 + slot}

@@ -156,6 +156,11 @@ func GetSkipRequestingAccountId(ctx *pulumi.Context) bool {
 	return config.GetBool(ctx, "awsattach:skipRequestingAccountId")
 }
 
+// Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+func GetSkipUnmount(ctx *pulumi.Context) bool {
+	return config.GetBool(ctx, "awsattach:skipUnmount")
+}
+
 // The region to call STS in, if it is not the provider's.
 func GetStsRegion(ctx *pulumi.Context) string {
 	return config.Get(ctx, "awsattach:stsRegion")
