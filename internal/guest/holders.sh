@@ -13,7 +13,7 @@ btrfs_subvolumes() {
 
 # LVM, LUKS, RAID and the like.
 stacked_devices() {
-	for part in $parts; do
+	for part in $names; do
 		for holder in "/sys/class/block/$part/holders"/*; do
 			[ -e "$holder" ] || continue
 			case ${holder##*/}:$(cat "$holder/dm/uuid" 2>/dev/null) in
