@@ -34,8 +34,8 @@ func warnOfMissedAWSSettings(ctx context.Context, provider resource.URN, config 
 	if name := provider.Name(); name == "default" || strings.HasPrefix(name, "default_") {
 		advice = "Set the same under " + Name + ":, or pass it to an explicit " + Name + ".Provider"
 	}
-	p.GetLogger(ctx).Warningf("the stack sets aws:%s, but settings under aws: do not reach this provider, "+
-		"which may act in another account or region than pulumi-aws. %s.", strings.Join(missed, ", aws:"), advice)
+	p.GetLogger(ctx).Warningf("the stack sets aws:%s, but settings under aws: do not reach this provider. %s. "+
+		"Otherwise it may act in another account or region than pulumi-aws.", strings.Join(missed, ", aws:"), advice)
 }
 
 // readStackConfig reads the stack's file, since the engine gives a plugin only the keys of its own

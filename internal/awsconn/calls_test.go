@@ -22,8 +22,10 @@ func TestAnErrorNamesTheActionAndEndsWithAWSsCodeAndRequestID(t *testing.T) {
 
 	calls := sim.Calls()
 	require.Len(t, calls, 2)
-	assert.ErrorContains(t, ec2Err, "Allow ec2:DescribeVolumes in their IAM policy. (AWS: UnauthorizedOperation, request ID "+calls[0].RequestID+")")
-	assert.ErrorContains(t, cloudMapErr, "Allow servicediscovery:GetService in their IAM policy. (AWS: AccessDeniedException, request ID "+calls[1].RequestID+")")
+	assert.Regexp(t, `may not call ec2:DescribeVolumes\. Allow ec2:DescribeVolumes in their IAM policy\. AWS said: .* `+
+		`\(AWS: UnauthorizedOperation, request ID `+calls[0].RequestID+`\)$`, ec2Err.Error())
+	assert.Regexp(t, `Allow servicediscovery:GetService in their IAM policy\. AWS said: .* `+
+		`\(AWS: AccessDeniedException, request ID `+calls[1].RequestID+`\)$`, cloudMapErr.Error())
 }
 
 func TestAFailedWriteSaysWhetherItMayHaveApplied(t *testing.T) {

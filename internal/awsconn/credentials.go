@@ -73,14 +73,18 @@ func retrieve(ctx context.Context, cache *aws.CredentialsCache) (aws.Credentials
 	if _, explained := errors.AsType[*report.Problem](err); err == nil || explained || ctx.Err() != nil {
 		return found, err
 	}
-	reason := err.Error()
-	if strings.Contains(reason, "parse failed of process output") {
-		reason = "credential_process did not print valid JSON" // the SDK goes on to quote it, keys and all
+	if strings.Contains(err.Error(), "parse failed of process output") {
+		// The SDK goes on to quote it, keys and all.
+		return found, &report.Problem{
+			Cause:  "no usable AWS credentials were found: credential_process did not print valid JSON",
+			Advice: "Run the profile's credential_process by hand to see what it prints.",
+		}
 	}
 	return found, &report.Problem{
-		Cause: "no usable AWS credentials were found (" + reason + ")",
-		Advice: "Set AWS_PROFILE or awsattach:profile, set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, " +
-			"or sign in again with `aws sso login`. aws:profile does not reach this provider.",
+		Cause: "no usable AWS credentials were found",
+		Advice: "Run `aws sso login`, or set AWS_PROFILE, awsattach:profile or access keys. " +
+			"aws:profile does not reach this provider.",
+		Detail: "The AWS SDK said: " + strings.TrimRight(err.Error(), ". ") + ".",
 	}
 }
 

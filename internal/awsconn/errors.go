@@ -109,8 +109,9 @@ func explain(action string, err error) *report.Problem {
 		problem.Cause = "this machine's clock is " + clock + " AWS's, so AWS rejects its requests"
 		problem.Advice = "Set the clock, and run the command again."
 	case class == denied:
-		problem.Cause = "the credentials may not call " + action + ": " + problem.Message
+		problem.Cause = "the credentials may not call " + action
 		problem.Advice = "Allow " + action + " in their IAM policy."
+		problem.Detail = "AWS said: " + problem.Message + "."
 	case class == expired:
 		problem.Cause = "the AWS credentials have expired"
 		problem.Advice = "Renew them, for example with `aws sso login`, and run the command again."

@@ -11,6 +11,8 @@ import (
 type Problem struct {
 	Cause  string // a clause with no full stop
 	Advice string // whole sentences
+	// Detail is a sentence in others' words that is too long to stand between the cause and the advice.
+	Detail string
 
 	Code, Message, RequestID string // AWS's answer, if it gave one
 	// MayHaveApplied is set when a try of the call got no clear answer, so a
@@ -21,8 +23,10 @@ type Problem struct {
 
 func (p *Problem) Error() string {
 	text := strings.TrimRight(p.Cause, ". ") + "."
-	if p.Advice != "" {
-		text += " " + p.Advice
+	for _, part := range []string{p.Advice, p.Detail} {
+		if part != "" {
+			text += " " + part
+		}
 	}
 	switch {
 	case p.Code != "" && p.RequestID != "":
