@@ -30,7 +30,6 @@ func (h *history) judgedUp(declared program, replace []string, mayFail bool) err
 	r.assertUnmountedFirst()
 	r.assertLossesAreTold(before)
 	r.assertStopsAreUndoneOrTold()
-	h.giveUpSharedSecrets()
 	h.assertSecretsKept(h.secrets)
 	h.stopIfFailed()
 

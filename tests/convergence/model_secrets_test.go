@@ -13,26 +13,6 @@ func (h *history) newSecret() string {
 	return text
 }
 
-// giveUpSecretsOf stops watching the secrets that a killed run was writing. AWS may have them while the state has no
-// trace of them, so a refresh cannot know them from attributes that someone else added.
-func (h *history) giveUpSecretsOf(killed *run) {
-	for _, st := range killed.steps {
-		if st.err != nil {
-			h.giveUpSecretsIn(st.declared)
-		}
-	}
-}
-
-// giveUpSharedSecrets stops watching the secrets of a registration that has two records, as after a rename that was
-// interrupted. A refresh shows the provider one record at a time, and each knows only its own secrets.
-func (h *history) giveUpSharedSecrets() {
-	for _, r := range h.records {
-		if len(h.owners(r.declared.join())) > 1 {
-			h.giveUpSecretsIn(r.declarations()...)
-		}
-	}
-}
-
 // giveUpAdoptedKeys stops watching a secret map whose registration is about to pass to another resource. That one's
 // warning names the keys that it overwrites, and its Create is not shown the state that calls them secret.
 func (h *history) giveUpAdoptedKeys(declared program, replace []string) {

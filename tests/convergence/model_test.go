@@ -192,9 +192,7 @@ func (h *history) faultyUp(misaimed bool) {
 	if r.killed.Load() {
 		// The engine recorded nothing of the steps under way; the manual says to run up again.
 		h.drifted = true
-		if h.judgedUp(declared, nil, true) != nil {
-			h.giveUpSecretsOf(r)
-		}
+		_ = h.judgedUp(declared, nil, true)
 	}
 	h.clearOrphans(r)
 	h.stopIfFailed()
