@@ -5,6 +5,8 @@ PULUMI_VERSION := $(shell awk '$$1 == "github.com/pulumi/pulumi/pkg/v3" { print 
 PLUGIN_DOWNLOAD_URL ?=
 # More flags for `go test`, such as -v.
 TESTFLAGS ?=
+# Builds the wheel.
+PYTHON ?= python3
 
 PLUGIN := bin/pulumi-resource-awsattach
 NODE_MODULES := node_modules/.package-lock.json
@@ -16,7 +18,7 @@ USER_PULUMI := $(shell command -v pulumi)
 PULUMI := $(or $(USER_PULUMI),$(CURDIR)/bin/pulumi)
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-race test-kernel test-systemd test-live bench lint generate check-generated dist npm-package tools node-sdk
+.PHONY: build install demo test test-race test-kernel test-systemd test-live bench lint generate check-generated dist npm-package wheel tools node-sdk
 
 ## Using
 
@@ -90,11 +92,18 @@ dist:
 	@command -v goreleaser >/dev/null || { echo "make dist needs GoReleaser 2: https://goreleaser.com/install"; exit 1; }
 	sed '$(if $(HOST_ONLY),s/targets: .*/targets: [$(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)]/)' .goreleaser.yaml | \
 		VERSION=$(VERSION) PLUGIN_DOWNLOAD_URL=$(PLUGIN_DOWNLOAD_URL) goreleaser release --snapshot --clean --config -
-	$(MAKE) npm-package
+	$(MAKE) npm-package wheel
 
 npm-package: node-sdk
 	mkdir -p dist
 	npm pack --workspace sdk/nodejs --pack-destination dist --ignore-scripts --loglevel warn
+
+# pip downloads setuptools, unless one that can build wheels is installed. It builds
+# in the source folder, so it gets a copy.
+wheel:
+	rm -rf .cache/wheel && mkdir -p .cache && cp -R sdk/python .cache/wheel
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist .cache/wheel \
+		$$($(PYTHON) -c 'import setuptools.command.bdist_wheel' 2>/dev/null && echo --no-build-isolation)
 
 ## What the targets above need
 

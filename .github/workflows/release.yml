@@ -35,10 +35,10 @@ jobs:
           .github/release.sh tag "$url"
           make dist PLUGIN_DOWNLOAD_URL="$url"
       # The Go module proxy never forgets a tag, so the tags go out only once the archives are uploaded.
-      - name: Publish the archives, the npm package and the tags
+      - name: Publish the archives, the packages and the tags
         run: |
           tag="v$(cat provider/VERSION)"
-          gh release create "$tag" --draft --generate-notes dist/*.tar.gz dist/*.tgz dist/*_checksums.txt
+          gh release create "$tag" --draft --generate-notes dist/*.tar.gz dist/*.tgz dist/*.whl dist/*_checksums.txt
           .github/release.sh push
           gh release edit "$tag" --draft=false
         env:

@@ -25,7 +25,7 @@ var (
 	codeBlock = regexp.MustCompile("(?ms)^```.*?^```")
 	// An inline link or image, a link definition, or an HTML attribute.
 	linkTarget = regexp.MustCompile(`(?m)(?:\]\(|^\[[^\]]+\]:\s*|(?:href|src)=")([^\s)"]+)`)
-	ownVersion = regexp.MustCompile(`(?:awsattach(?:@| |-v|-pulumi-)|/download/v|version = ")(\d+\.\d+\.\d+)`)
+	ownVersion = regexp.MustCompile(`(?:awsattach(?:@| |-v?|-pulumi-)|/download/v|version = ")(\d+\.\d+\.\d+)`)
 )
 
 func readFile(t *testing.T, path string) string {

@@ -2,8 +2,10 @@
 package release
 
 import (
+	"archive/zip"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,6 +37,14 @@ func TestPackagesWorkOutsideTheCheckout(t *testing.T) {
 	archive := fmt.Sprintf("pulumi-resource-awsattach-v%s-%s-%s.tar.gz", version, runtime.GOOS, runtime.GOARCH)
 	assert.Contains(t, read("dist", "pulumi-awsattach_"+version+"_checksums.txt"),
 		fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(read("dist", archive))), archive))
+
+	wheel, err := zip.OpenReader(filepath.Join(root, "dist", "pulumi_awsattach-"+version+"-py3-none-any.whl"))
+	require.NoError(t, err)
+	defer wheel.Close()
+	for _, file := range []string{"volume_attachment.py", "config/vars.py", "pulumi-plugin.json", "py.typed"} {
+		_, err := fs.Stat(wheel, "pulumi_awsattach/"+file)
+		require.NoError(t, err)
+	}
 
 	s := harness.NewExample(t, "typescript", harness.SandboxOptions{WithoutPlugin: true})
 	s.WriteFile("index.ts", read("examples/typescript/index.ts"))

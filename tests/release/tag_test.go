@@ -83,6 +83,7 @@ func TestATaggedReleaseDownloadsItsPluginAndACloneOfItInstallsOffline(t *testing
 	for _, file := range []string{
 		tag + ":schema.json",
 		tag + ":sdk/nodejs/utilities.ts",
+		tag + ":sdk/python/pulumi_awsattach/_utilities.py",
 		"sdk/go/" + tag + ":sdk/go/awsattach/internal/pulumiUtilities.go",
 		"sdk/go/" + tag + ":sdk/go/awsattach/pulumi-plugin.json",
 	} {

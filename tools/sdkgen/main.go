@@ -1,4 +1,4 @@
-// Command sdkgen writes schema.json and the Go and Node.js SDKs.
+// Command sdkgen writes schema.json and the Go, Node.js and Python SDKs.
 //
 //	sdkgen PLUGIN CHECKOUT
 //
@@ -58,6 +58,9 @@ func generate(ctx context.Context, plugin, root string) error {
 	}
 	if err := writeNodeSDK(pkg, root); err != nil {
 		return fmt.Errorf("generating the Node.js SDK: %w", err)
+	}
+	if err := writePythonSDK(pkg, root); err != nil {
+		return fmt.Errorf("generating the Python SDK: %w", err)
 	}
 	return nil
 }

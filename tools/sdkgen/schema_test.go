@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pulumi/pulumi/pkg/v3/codegen/python"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,21 +19,6 @@ func committedSchema(t *testing.T) schema.PackageSpec {
 	var spec schema.PackageSpec
 	require.NoError(t, json.Unmarshal(text, &spec))
 	return spec
-}
-
-func TestSchemaBindsWithoutWarningsAndGeneratesPython(t *testing.T) {
-	pkg, err := bind(committedSchema(t))
-	require.NoError(t, err)
-
-	files, err := python.GeneratePackage(tool, pkg, nil, nil)
-	require.NoError(t, err)
-	var modules []string
-	for name := range files {
-		modules = append(modules, name[strings.LastIndex(name, "/")+1:])
-	}
-	assert.Subset(t, modules, []string{
-		"pyproject.toml", "volume_attachment.py", "network_interface_attachment.py", "instance_registration.py",
-	})
 }
 
 func TestSchemaDescribesEverything(t *testing.T) {
@@ -72,7 +56,10 @@ func propertiesOf(t schema.Type) []*schema.Property {
 func TestOneVersionFeedsSchemaAndSDKs(t *testing.T) {
 	want, err := os.ReadFile("../../provider/VERSION")
 	require.NoError(t, err)
-	for _, file := range []string{"schema.json", "sdk/nodejs/package.json", "sdk/go/awsattach/pulumi-plugin.json"} {
+	for _, file := range []string{
+		"schema.json", "sdk/nodejs/package.json",
+		"sdk/go/awsattach/pulumi-plugin.json", "sdk/python/pulumi_awsattach/pulumi-plugin.json",
+	} {
 		text, err := os.ReadFile("../../" + file)
 		require.NoError(t, err)
 		var manifest struct{ Version string }

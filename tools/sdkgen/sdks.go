@@ -8,6 +8,7 @@ import (
 
 	gogen "github.com/pulumi/pulumi/pkg/v3/codegen/go"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/nodejs"
+	"github.com/pulumi/pulumi/pkg/v3/codegen/python"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
 )
 
@@ -28,6 +29,16 @@ func writeNodeSDK(pkg *schema.Package, root string) error {
 		return err
 	}
 	return replaceSDK(root, "nodejs", files, "node_modules")
+}
+
+func writePythonSDK(pkg *schema.Package, root string) error {
+	files, err := python.GeneratePackage(tool, pkg, nil, nil)
+	if err != nil {
+		return err
+	}
+	// The manifest names a README beside it, where the generator writes none.
+	files["README.md"] = []byte(pkg.Description + "\n")
+	return replaceSDK(root, "python", files)
 }
 
 // packable lets npm link and pack the SDK where it lies. As generated, the

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
@@ -19,9 +20,12 @@ type example struct {
 
 var examples = []example{
 	{"typescript", "typescript/index.ts", "new awsattach."},
+	{"python", "python/__main__.py", "awsattach."},
 	{"go", "go/program.go", "awsattach.New"},
 	{"yaml", "yaml/Pulumi.yaml", "type: awsattach:index:"},
 }
+
+var dependsOn = regexp.MustCompile(`(?i)depends_?on`)
 
 // addUsage puts the examples in each resource's description, in the markup
 // from which each SDK and the Registry pick their own language.
@@ -59,7 +63,7 @@ func (e example) only(typeName, program string) (code string, found bool) {
 	var kept []string
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(program), "\n\n") {
 		wanted := strings.Contains(paragraph, e.marker+typeName)
-		if wanted && strings.Contains(strings.ToLower(paragraph), "dependson") {
+		if wanted && dependsOn.MatchString(paragraph) {
 			return strings.TrimSpace(program), true
 		}
 		if wanted || !strings.Contains(paragraph, e.marker) {

@@ -11,6 +11,7 @@ import (
 
 var twoResourcePrograms = fstest.MapFS{
 	"typescript/index.ts": {Data: []byte("import\n\nnew awsattach.Disk()\n\nnew awsattach.Card()\n")},
+	"python/__main__.py":  {Data: []byte("import\n\nawsattach.Disk()\n\nawsattach.Card()\n")},
 	"go/program.go":       {Data: []byte("awsattach.NewDisk()\n\nawsattach.NewCard()\n\nreturn\n")},
 	"yaml/Pulumi.yaml":    {Data: []byte("type: awsattach:index:Disk\n\ntype: awsattach:index:Card\n")},
 }
@@ -27,6 +28,7 @@ func TestUsageShowsOneResourceBeforeTheImportSection(t *testing.T) {
 
 	assert.Equal(t, "A disk.\n\n{{% examples %}}\n## Example Usage\n{{% example %}}\n"+
 		"\n```typescript\nimport\n\nnew awsattach.Disk()\n```\n"+
+		"\n```python\nimport\n\nawsattach.Disk()\n```\n"+
 		"\n```go\nawsattach.NewDisk()\n\nreturn\n```\n"+
 		"\n```yaml\ntype: awsattach:index:Disk\n```\n"+
 		"{{% /example %}}\n{{% /examples %}}\n\n## Import\n\nBy ID.",
@@ -34,10 +36,14 @@ func TestUsageShowsOneResourceBeforeTheImportSection(t *testing.T) {
 }
 
 func TestUsageKeepsWhatAResourceDependsOn(t *testing.T) {
-	const program = "disk = new awsattach.Disk()\n\nnew awsattach.Card({ dependsOn: disk })"
-	code, found := examples[0].only("Card", program)
-	assert.True(t, found)
-	assert.Equal(t, program, code)
+	for i, program := range []string{
+		"disk = new awsattach.Disk()\n\nnew awsattach.Card({ dependsOn: disk })",
+		"disk = awsattach.Disk()\n\nawsattach.Card(depends_on=disk)",
+	} {
+		code, found := examples[i].only("Card", program)
+		assert.True(t, found)
+		assert.Equal(t, program, code)
+	}
 }
 
 func TestUsageRefusesAResourceThatNoExampleDeclares(t *testing.T) {
