@@ -4,10 +4,12 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"time"
 
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/awsattach/pulumi-awsattach/internal/cloudmap"
+	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 )
 
@@ -35,6 +37,9 @@ type InstanceRegistrationProperties struct {
 	ServiceID  string            `pulumi:"serviceId" provider:"replaceOnChanges"`
 	InstanceID string            `pulumi:"instanceId" provider:"replaceOnChanges"`
 	Attributes map[string]string `pulumi:"attributes"`
+
+	DrainSeconds   *int  `pulumi:"drainSeconds,optional"`
+	WaitForHealthy *bool `pulumi:"waitForHealthy,optional"`
 }
 
 // Annotate describes the properties.
@@ -46,6 +51,14 @@ func (i *InstanceRegistrationProperties) Annotate(a infer.Annotator) {
 		"such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, "+
 		"and up to 30 of your own. A change registers the instance again in place, "+
 		"and removes the keys that are left out.")
+	a.Describe(&i.DrainSeconds, "How long a delete waits after the instance has left the service, "+
+		"so that clients forget its address before its host goes. Use at least the TTL of the service's records. "+
+		"The wait is not part of the delete's timeout.")
+	a.SetDefault(&i.DrainSeconds, 0)
+	a.Describe(&i.WaitForHealthy, "Finish a create only when Cloud Map reports the instance healthy, "+
+		"so that the registration it replaces stays until then. The service needs a health check. "+
+		"With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.")
+	a.SetDefault(&i.WaitForHealthy, false)
 }
 
 const serviceDescription = "The ID or ARN of the Cloud Map service. " +
@@ -62,37 +75,47 @@ type InstanceRegistrationState struct {
 	InstanceRegistrationProperties
 	Location
 	PendingOperationID *string `pulumi:"pendingOperationId,optional"`
+	PendingWait        *string `pulumi:"pendingWait,optional"`
 }
+
+// The values of pendingWait.
+const (
+	pendingHealth = "health"
+	pendingDrain  = "drain"
+)
 
 // Annotate describes the outputs.
 func (s *InstanceRegistrationState) Annotate(a infer.Annotator) {
 	a.Describe(&s.PendingOperationID,
 		"The Cloud Map operation that an interrupted update left unfinished, if any. The next update waits for it.")
+	a.Describe(&s.PendingWait, "`health` while `waitForHealthy` has not seen the instance healthy. "+
+		"`drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.")
 }
 
 func registrationID(j cloudmap.Join) string {
 	return cloudmap.ServiceID(j.Service) + "/" + j.InstanceID
 }
 
-// Create registers the instance, or adopts its registration.
+// Create registers the instance or adopts its registration, and waits for its health.
 func (*InstanceRegistration) Create(
 	ctx context.Context, req infer.CreateRequest[InstanceRegistrationArgs],
 ) (infer.CreateResponse[InstanceRegistrationState], error) {
 	if req.DryRun {
 		return infer.CreateResponse[InstanceRegistrationState]{}, errPreview
 	}
-	state, err := req.Inputs.register(ctx, nil)
+	state, err := req.Inputs.register(ctx, nil, true)
 	return infer.CreateResponse[InstanceRegistrationState]{ID: registrationID(req.Inputs.join()), Output: state}, err
 }
 
-// Update writes the attributes if AWS has others, after any unfinished operation.
+// Update writes the attributes if AWS has others, and finishes a create that was interrupted.
 func (*InstanceRegistration) Update(
 	ctx context.Context, req infer.UpdateRequest[InstanceRegistrationArgs, InstanceRegistrationState],
 ) (infer.UpdateResponse[InstanceRegistrationState], error) {
 	if req.DryRun {
 		return infer.UpdateResponse[InstanceRegistrationState]{}, errPreview
 	}
-	state, err := req.Inputs.register(ctx, &cloudmap.Registration{Pending: valueOr(req.State.PendingOperationID, "")})
+	recorded := &cloudmap.Registration{Pending: valueOr(req.State.PendingOperationID, "")}
+	state, err := req.Inputs.register(ctx, recorded, req.State.PendingWait != nil)
 	return infer.UpdateResponse[InstanceRegistrationState]{Output: state}, err
 }
 
@@ -100,46 +123,85 @@ func (*InstanceRegistration) Update(
 func (*InstanceRegistration) Read(
 	ctx context.Context, req infer.ReadRequest[InstanceRegistrationArgs, InstanceRegistrationState],
 ) (resp infer.ReadResponse[InstanceRegistrationArgs, InstanceRegistrationState], _ error) {
-	live, err := current(ctx).registry.Find(ctx, req.State.join(), valueOr(req.State.PendingOperationID, ""))
-	if live == nil {
-		return resp, join.Failure(ctx, "read instance registration "+registrationID(req.State.join()), err)
+	op, state := current(ctx), req.State
+	live, err := op.registry.Find(ctx, state.join(), valueOr(state.PendingOperationID, ""))
+	switch {
+	case live != nil:
+		resp.State = state.recorded(op, live)
+		resp.State.PendingWait = state.PendingWait
+	case err != nil:
+		return resp, join.Failure(ctx, "read instance registration "+registrationID(state.join()), err)
+	case op.registry.DrainLeft(ctx, state.join(), state.drain()) > 0:
+		// Without the resource, nothing would keep the next run from deleting the host at once.
+		report.Warn(ctx, "instance %s has left service %s, but stays in the stack as it may still be draining. "+
+			"Run `pulumi up` to register it again or, if the program no longer has it, to finish the drain.",
+			state.InstanceID, cloudmap.ServiceID(state.ServiceID))
+		resp.State = state
+		resp.State.PendingOperationID, resp.State.PendingWait = nil, new(pendingDrain)
+	default:
+		return resp, nil
 	}
-	resp.ID, resp.State = registrationID(live.Join), recordedRegistration(current(ctx), live)
+	resp.ID = registrationID(state.join())
 	return resp, nil
 }
 
-// Delete deregisters the instance.
+// Delete deregisters the instance, and drains it.
 func (*InstanceRegistration) Delete(
 	ctx context.Context, req infer.DeleteRequest[InstanceRegistrationState],
 ) (infer.DeleteResponse, error) {
-	state := req.State
-	err := current(ctx).registry.Deregister(ctx, state.join(), valueOr(state.PendingOperationID, ""))
+	op, state := current(ctx), req.State
+	left, err := op.registry.Deregister(ctx, state.join(), valueOr(state.PendingOperationID, ""), state.drain())
+	if err != nil {
+		return infer.DeleteResponse{}, join.Failure(ctx,
+			fmt.Sprintf("deregister instance %s from service %s", state.InstanceID, state.ServiceID), err)
+	}
+	ctx, done := withoutDeadline(ctx)
+	defer done()
 	return infer.DeleteResponse{}, join.Failure(ctx,
-		fmt.Sprintf("deregister instance %s from service %s", state.InstanceID, state.ServiceID), err)
+		fmt.Sprintf("drain instance %s of service %s", state.InstanceID, state.ServiceID), cloudmap.Drain(ctx, left))
 }
 
 func (i InstanceRegistrationProperties) join() cloudmap.Join {
 	return cloudmap.Join{Service: i.ServiceID, InstanceID: i.InstanceID}
 }
 
+func (i InstanceRegistrationProperties) drain() time.Duration {
+	return time.Duration(valueOr(i.DrainSeconds, 0)) * time.Second
+}
+
+// register waits for the instance's health if that is asked for, and no earlier run has seen it.
 func (i InstanceRegistrationProperties) register(
-	ctx context.Context, recorded *cloudmap.Registration,
+	ctx context.Context, recorded *cloudmap.Registration, healthDue bool,
 ) (InstanceRegistrationState, error) {
-	action := fmt.Sprintf("register instance %s in service %s", i.InstanceID, i.ServiceID)
-	live, err := current(ctx).registry.Register(ctx, i.join(), i.Attributes, recorded)
+	op, action := current(ctx), fmt.Sprintf("register instance %s in service %s", i.InstanceID, i.ServiceID)
+	waits := valueOr(i.WaitForHealthy, false)
+	if waits {
+		if err := op.registry.RequireHealthCheck(ctx, i.ServiceID, i.Attributes); err != nil {
+			return InstanceRegistrationState{}, join.Failure(ctx, action, err)
+		}
+	}
+	live, err := op.registry.Register(ctx, i.join(), i.Attributes, recorded)
 	if live == nil {
 		return InstanceRegistrationState{}, join.Failure(ctx, action, err)
 	}
-	return recordedRegistration(current(ctx), live), join.PartialFailure(ctx, action, err)
+	state := i.recorded(op, live)
+	if !waits || !healthDue {
+		return state, join.PartialFailure(ctx, action, err)
+	}
+	if err == nil {
+		action = fmt.Sprintf("confirm that instance %s is healthy in service %s", i.InstanceID, i.ServiceID)
+		err = op.registry.AwaitHealthy(ctx, *live)
+	}
+	if err != nil {
+		state.PendingWait = new(pendingHealth)
+	}
+	return state, join.PartialFailure(ctx, action, err)
 }
 
-func recordedRegistration(op *operation, live *cloudmap.Registration) InstanceRegistrationState {
-	state := InstanceRegistrationState{
-		InstanceRegistrationProperties: InstanceRegistrationProperties{
-			ServiceID: live.Service, InstanceID: live.InstanceID, Attributes: live.Attributes,
-		},
-		Location: op.location(),
-	}
+// recorded keeps the program's options, and takes the rest from AWS.
+func (i InstanceRegistrationProperties) recorded(op *operation, live *cloudmap.Registration) InstanceRegistrationState {
+	i.Attributes = live.Attributes
+	state := InstanceRegistrationState{InstanceRegistrationProperties: i, Location: op.location()}
 	if live.Pending != "" {
 		state.PendingOperationID = &live.Pending
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	p "github.com/pulumi/pulumi-go-provider"
@@ -14,6 +15,9 @@ import (
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 )
+
+// maxDrainSeconds is longer than the TTL of any service that fails over.
+const maxDrainSeconds = 3600
 
 var (
 	serviceInput = join.Input{
@@ -29,25 +33,33 @@ var (
 				Name: "attributes", Role: join.Setting, Normalize: input.Attributes, ReplacesAll: true,
 				IsPublicKey: cloudmap.IsReserved, OtherNames: []string{"instanceAttributes"},
 			},
+			{Name: "drainSeconds", Role: join.Option, Normalize: input.WholeNumber(0, maxDrainSeconds)},
+			{Name: "waitForHealthy", Role: join.Option, Normalize: input.Boolean},
 		},
 		RegionOf:    serviceRegion,
 		CrossCheck:  crossCheckRegistration,
 		Progress:    "pendingOperationId",
+		Pending:     "pendingWait",
 		IDParts:     []string{"serviceId", "instanceId"},
 		IDSeparator: "/",
 		ParseID:     parseRegistrationID,
 		ImportForms: "SERVICE/INSTANCE, where SERVICE is the service's ID or its ARN",
-		Preflight: func(ctx context.Context, in join.Connection, target join.Target) (found report.Findings,
-			err error) {
-			keys := map[string]string{}
-			for key := range target.Inputs.Get("attributes").AsMap().All {
-				keys[key] = ""
-			}
-			found.Obstacles, err = in.(*region).registry.Preflight(ctx, input.Text(target.Inputs, "serviceId"), keys)
-			return found, err
-		},
+		Preflight:   preflightRegistration,
 	}
 )
+
+func preflightRegistration(ctx context.Context, in join.Connection, target join.Target) (report.Findings, error) {
+	inputs, attributes := input.Plain(target.Inputs), map[string]string{}
+	given := inputs.Get("attributes").AsMap()
+	for key := range given.All {
+		attributes[key] = input.Text(given, key)
+	}
+	options := cloudmap.Options{WaitForHealthy: inputs.Get("waitForHealthy").Equals(property.New(true))}
+	if seconds := inputs.Get("drainSeconds"); seconds.IsNumber() {
+		options.Drain = time.Duration(seconds.AsNumber()) * time.Second
+	}
+	return in.(*region).registry.Preflight(ctx, input.Text(inputs, "serviceId"), attributes, options)
+}
 
 // serviceRegion returns the region of a service that is named by its ARN.
 func serviceRegion(properties property.Map) string {

@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi-go-provider/infer"
-	"github.com/pulumi/pulumi-go-provider/middleware/cancel"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
@@ -70,7 +69,7 @@ func New(options ...Option) (p.Provider, error) {
 
 	configured := typed
 	configured.CheckConfig, configured.DiffConfig, configured.Configure = checkConfig, diffConfig, pl.configure
-	return cancel.Wrap(migrate.Wrap(join.Wrap(configured, bound), bound.Guard, pl.DefaultRegion)), nil
+	return cancellable(migrate.Wrap(join.Wrap(configured, bound), bound.Guard, pl.DefaultRegion)), nil
 }
 
 func build(config *Config) (p.Provider, error) {

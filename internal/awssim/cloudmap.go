@@ -8,6 +8,9 @@ var cloudMapActions = map[string]rpcAction{
 	"GetInstance":        (*request).getInstance,
 	"ListInstances":      (*request).listInstances,
 
+	"GetInstancesHealthStatus":         (*request).getInstancesHealthStatus,
+	"UpdateInstanceCustomHealthStatus": (*request).updateInstanceCustomHealthStatus,
+
 	"GetOperation":   (*request).getOperation,
 	"ListOperations": (*request).listOperations,
 

@@ -11,9 +11,10 @@ func (q *request) getOperation() (document, error) {
 	if op == nil || op.owner != cmp.Or(q.params["OwnerAccount"], q.account) {
 		return nil, refuse("OperationNotFound", "No operation exists with the ID %s", q.params["OperationId"])
 	}
+	skew := q.sim.options.ClockSkew
 	described := document{
 		"Id": op.id, "OwnerAccount": op.owner, "Type": op.kind, "Status": op.status, "Targets": op.targets,
-		"CreateDate": timestamp(op.created), "UpdateDate": timestamp(op.updated),
+		"CreateDate": timestamp(op.created.Add(skew)), "UpdateDate": timestamp(op.updated.Add(skew)),
 	}
 	described.optional("ErrorCode", op.failure.code)
 	described.optional("ErrorMessage", op.failure.message)

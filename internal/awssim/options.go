@@ -17,7 +17,7 @@ type Options struct {
 	// SessionLifetime, if set, replaces the duration that AssumeRole was asked for.
 	SessionLifetime time.Duration
 	// ClockSkew is how far AWS's clock is ahead of the caller's. It shows in the Date header,
-	// in the expiry of sessions, and in the refusal of calls that are signed with the wrong time.
+	// in the dates of sessions and operations, and in the refusal of calls that are signed with the wrong time.
 	ClockSkew time.Duration
 }
 
@@ -28,11 +28,13 @@ type Latencies struct {
 	// Operation is the time from submitting a Cloud Map operation to its result.
 	Operation                   time.Duration
 	InstanceStop, InstanceStart time.Duration
+	// HealthCheck is the time until Cloud Map shows a change of health.
+	HealthCheck time.Duration
 	// Command is the time from SendCommand until the guest gets the script.
 	Command time.Duration
 	// Call is the round trip of every call, half before its effect and half after.
 	Call time.Duration
-	// Spread varies all but Command and Call by up to this fraction either way. The draw
+	// Spread varies all but the last three by up to this fraction either way. The draw
 	// depends on the seed and the resource, not on the order of calls, so two
 	// clients that do the same work meet the same latencies.
 	Spread float64
@@ -48,6 +50,7 @@ var Realistic = Options{
 		Operation:       3 * time.Second,
 		InstanceStop:    30 * time.Second,
 		InstanceStart:   15 * time.Second,
+		HealthCheck:     30 * time.Second,
 		Call:            20 * time.Millisecond,
 		Spread:          0.25,
 	},

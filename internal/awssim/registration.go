@@ -11,6 +11,9 @@ type roster struct {
 	size          int
 	inFlight      map[string]string // operation IDs by instance ID
 	requests      map[creatorRequest]string
+	// health is what Cloud Map shows, and failing what the next check will find.
+	health  table[string]
+	failing map[string]bool
 }
 
 // A creatorRequest is the key under which RegisterInstance is idempotent.
@@ -204,6 +207,7 @@ func (r *Region) storeRegistration(s *service, id string, next *registration) {
 	}
 	if next != nil {
 		s.size++
+		r.beginHealthCheck(s, next)
 	}
 	s.registrations.put(id, r.sim.now, next)
 }

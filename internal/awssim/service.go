@@ -84,7 +84,7 @@ func (r *Region) addService(spec ServiceSpec) *service {
 		r.namespaces.put(n.id, r.sim.now, n)
 	}
 	spec.NamespaceType = n.kind
-	empty := &roster{inFlight: map[string]string{}, requests: map[creatorRequest]string{}}
+	empty := &roster{inFlight: map[string]string{}, requests: map[creatorRequest]string{}, failing: map[string]bool{}}
 	s := &service{spec, n.owner, r.sim.now, empty}
 	r.services.put(s.ID, r.sim.now, s)
 	return s

@@ -88,3 +88,8 @@ func (a *account) eventually(join Join) map[string]string {
 	time.Sleep(2 * time.Minute)
 	return a.cloud.Registration(join.Service, join.InstanceID)
 }
+
+func (a *account) deregister(join Join) error {
+	_, err := a.registry.Deregister(a.ctx, join, "", 0)
+	return err
+}

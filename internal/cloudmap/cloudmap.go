@@ -28,6 +28,7 @@ const (
 
 // Client is the part of Cloud Map that this package calls.
 type Client interface {
+	discovery.GetInstancesHealthStatusAPIClient
 	discovery.ListInstancesAPIClient
 	discovery.ListOperationsAPIClient
 	GetInstance(context.Context, *discovery.GetInstanceInput, ...func(*discovery.Options)) (
@@ -90,6 +91,9 @@ type service struct {
 	settings  *watch.Watcher[struct{}, *types.Service]
 	// inFlight gives the unfinished operation on an instance.
 	inFlight *watch.Watcher[string, string]
+	// departures gives when each instance left that did so within a span of time that ends now.
+	departures *watch.Watcher[time.Duration, map[string]time.Time]
+	health     *watch.Watcher[string, types.HealthStatus]
 	// targets and pages belong to the fetches of inFlight and instances, which never overlap themselves.
 	targets map[string]string
 	pages   int
@@ -111,6 +115,8 @@ func (r *Registry) service(name string) *service {
 		s.instances = watch.New(maxInstances, s.fetchInstances)
 		s.settings = watch.New(1, s.fetchSettings)
 		s.inFlight = watch.New(maxInstances, s.fetchInFlight)
+		s.departures = watch.New(1, s.fetchDepartures)
+		s.health = watch.New(maxInstances, s.fetchHealth)
 		r.services[name] = s
 	}
 	return r.services[name]

@@ -67,7 +67,7 @@ func (c *change) probe(ctx context.Context) (inFlight string) {
 
 func (s *service) mayHaveHealthCheck(ctx context.Context) bool {
 	settings, _ := s.settings.Read(ctx, struct{}{}, 0)
-	return settings == nil || settings.HealthCheckConfig != nil || settings.HealthCheckCustomConfig != nil
+	return settings == nil || hasHealthCheck(settings)
 }
 
 // listedOperation returns the unfinished operation on an instance that a scan
@@ -96,28 +96,11 @@ func (s *service) fetchInFlight(ctx context.Context, _ []string) (map[string]str
 func (s *service) scan(ctx context.Context) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
-	listing, cutOff := context.WithCancel(ctx)
-	defer cutOff()
-	limit := limitRequests(maxScanRequests, cutOff)
-	pages := discovery.NewListOperationsPaginator(s.client, &discovery.ListOperationsInput{
-		MaxResults: aws.Int32(pageSize),
-		Filters: []types.OperationFilter{{
-			Name:      types.OperationFilterNameServiceId,
-			Condition: types.FilterConditionEq,
-			Values:    []string{ServiceID(s.name)},
-		}, {
-			Name:      types.OperationFilterNameStatus,
-			Condition: types.FilterConditionIn,
-			Values:    []string{"SUBMITTED", "PENDING"},
-		}},
+	listed, listErr := s.listOperations(ctx, types.OperationFilter{
+		Name:      types.OperationFilterNameStatus,
+		Condition: types.FilterConditionIn,
+		Values:    []string{"SUBMITTED", "PENDING"},
 	})
-	listed, listErr := watch.List("servicediscovery:ListOperations", pages,
-		func(page *discovery.ListOperationsOutput, into map[string]types.OperationStatus) *string {
-			for _, summary := range page.Operations {
-				into[aws.ToString(summary.Id)] = summary.Status
-			}
-			return page.NextToken
-		}, limit).All(listing)
 	byInstance := map[string]string{}
 	for id, status := range listed {
 		if !unfinished(&types.Operation{Status: status}) {
@@ -130,6 +113,30 @@ func (s *service) scan(ctx context.Context) (map[string]string, error) {
 		byInstance[instanceID] = id
 	}
 	return byInstance, listErr
+}
+
+// listOperations returns the status of the service's operations by ID, and what it found also with an error.
+func (s *service) listOperations(
+	ctx context.Context, filters ...types.OperationFilter,
+) (map[string]types.OperationStatus, error) {
+	listing, cutOff := context.WithCancel(ctx)
+	defer cutOff()
+	limit := limitRequests(maxScanRequests, cutOff)
+	pages := discovery.NewListOperationsPaginator(s.client, &discovery.ListOperationsInput{
+		MaxResults: aws.Int32(pageSize),
+		Filters: append(filters, types.OperationFilter{
+			Name:      types.OperationFilterNameServiceId,
+			Condition: types.FilterConditionEq,
+			Values:    []string{ServiceID(s.name)},
+		}),
+	})
+	return watch.List("servicediscovery:ListOperations", pages,
+		func(page *discovery.ListOperationsOutput, into map[string]types.OperationStatus) *string {
+			for _, summary := range page.Operations {
+				into[aws.ToString(summary.Id)] = summary.Status
+			}
+			return page.NextToken
+		}, limit).All(listing)
 }
 
 // targetOf returns the instance that an operation works on, which a listing leaves out.

@@ -71,15 +71,15 @@ func TestTheSearchForOperationsIsBoundedAndFailsNothing(t *testing.T) {
 			assert.Empty(a, a.sim.Writes())
 		},
 		"deleting what is gone": func(a *account) {
-			require.NoError(a, a.registry.Deregister(a.ctx, web, ""))
+			require.NoError(a, a.deregister(web))
 		},
 		"deleting what is gone, without the right to deregister": func(a *account) {
 			a.sim.Deny("DeregisterInstance")
-			require.NoError(a, a.registry.Deregister(a.ctx, web, ""))
+			require.NoError(a, a.deregister(web))
 		},
 		"deleting what is about to appear": func(a *account) {
 			a.slowly(func() { a.cloud.BeginRegister(web.Service, web.InstanceID, address) })
-			require.NoError(a, a.registry.Deregister(a.ctx, web, ""))
+			require.NoError(a, a.deregister(web))
 			assert.Nil(a, a.eventually(web))
 		},
 		"refreshing what is gone writes nothing": func(a *account) {
@@ -106,7 +106,7 @@ func TestAFullListingMakesAProbeNeedless(t *testing.T) {
 		a.sim.FailNext("ListOperations", 2, "ThrottlingException")
 		a.cloud.Register(web.Service, web.InstanceID, address)
 		require.NoError(a, a.register(web, address))
-		require.NoError(a, a.registry.Deregister(a.ctx, Join{web.Service, "gone"}, ""))
+		require.NoError(a, a.deregister(Join{web.Service, "gone"}))
 		assert.Empty(a, a.sim.Writes())
 	})
 }
@@ -116,7 +116,7 @@ func TestADeleteNoticesAnOperationInASharedNamespace(t *testing.T) {
 		id := a.cloud.AddService(awssim.ServiceSpec{SharedFrom: "210987654321"})
 		shared := Join{a.cloud.ServiceARN(id), "web"}
 		a.cloud.BeginRegister(id, shared.InstanceID, address)
-		require.NoError(a, a.registry.Deregister(a.ctx, shared, ""))
+		require.NoError(a, a.deregister(shared))
 		assert.Nil(a, a.eventually(shared))
 	})
 }

@@ -45,9 +45,11 @@ func (r *Registry) Register(
 	}
 }
 
-// Deregister returns when the registration is gone. Pending is the operation
-// that the stack last saw unfinished.
-func (r *Registry) Deregister(ctx context.Context, join Join, pending string) error {
+// Deregister returns when the registration is gone, with what is left of its drain.
+// Pending is the operation that the stack last saw unfinished.
+func (r *Registry) Deregister(
+	ctx context.Context, join Join, pending string, drain time.Duration,
+) (left time.Duration, _ error) {
 	c := r.newChange(join, "deregistering")
 	c.removing, c.pending = true, pending
 	c.send = func(ctx context.Context) (string, error) {
@@ -59,7 +61,13 @@ func (r *Registry) Deregister(ctx context.Context, join Join, pending string) er
 		}
 		return submitted("DeregisterInstance", answer.OperationId)
 	}
-	return c.run(ctx)
+	if err := c.run(ctx); err != nil {
+		return 0, err
+	}
+	if c.begun {
+		return drain, nil
+	}
+	return r.DrainLeft(ctx, join, drain), nil
 }
 
 // A change brings one registration to the wanted attributes, or removes it.
@@ -136,7 +144,7 @@ func (c *change) confirm(ctx context.Context) (done bool) {
 		return false
 	}
 	if !c.poll.Confirmed(c.settleTime) {
-		report.Waiting(ctx, "confirming that nothing needs doing", "")
+		report.Waiting(ctx, "confirming that Cloud Map needs no change", "")
 		return false
 	}
 	c.adopt(ctx, nil)

@@ -3,6 +3,8 @@ package cloudmap
 import (
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/servicediscovery/types"
@@ -10,19 +12,35 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
 
-// Preflight reads whether a service would take an instance with these attributes. Only their keys count.
+// Options say what a change of a registration waits for.
+type Options struct {
+	WaitForHealthy bool
+	Drain          time.Duration
+}
+
+// Preflight reads whether a service would take an instance with these attributes and options.
+// A value that is not known yet is empty.
 func (r *Registry) Preflight(
-	ctx context.Context, serviceName string, attributes map[string]string,
-) ([]*report.Obstacle, error) {
+	ctx context.Context, serviceName string, attributes map[string]string, options Options,
+) (found report.Findings, _ error) {
 	s := r.service(serviceName)
 	settings, err := s.settings.Read(ctx, struct{}{}, 0)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
 	if settings == nil {
-		return []*report.Obstacle{s.notFound()}, nil
+		return report.Findings{Obstacles: []*report.Obstacle{s.notFound()}}, nil
 	}
-	return obstacles(settings, attributes), nil
+	found.Obstacles = obstacles(settings, attributes)
+	warnings := []string{drainTooShort(settings, attributes, options.Drain)}
+	if options.WaitForHealthy {
+		warnings = append(warnings, healthyFromTheStart(settings, attributes))
+		if obstacle := unchecked(settings, attributes); obstacle != nil {
+			found.Obstacles = append(found.Obstacles, obstacle)
+		}
+	}
+	found.Warnings = slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" })
+	return found, nil
 }
 
 func obstacles(settings *types.Service, attributes map[string]string) []*report.Obstacle {

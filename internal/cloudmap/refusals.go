@@ -62,8 +62,8 @@ func (c *change) diagnose(ctx context.Context, err error) error {
 	is := func(code string) bool { return strings.EqualFold(strings.ReplaceAll(problem.Code, "_", ""), code) }
 	switch {
 	case is(invalidInput):
-		if found, _ := c.Preflight(ctx, c.join.Service, c.want); len(found) > 0 {
-			problem.Cause, problem.Advice = found[0].Cause, found[0].Advice
+		if found, _ := c.Preflight(ctx, c.join.Service, c.want, Options{}); len(found.Obstacles) > 0 {
+			problem.Cause, problem.Advice = found.Obstacles[0].Cause, found.Obstacles[0].Advice
 		}
 	case is(limitExceeded):
 		settings, _ := c.settings.Read(ctx, struct{}{}, 0)

@@ -18,7 +18,7 @@ func TestWhatCanPassIsTriedAgain(t *testing.T) {
 			a.cloud.FailOperations(10, code, "it failed")
 			require.NoError(a, a.register(web, address))
 			a.cloud.FailOperations(10, code, "it failed")
-			require.NoError(a, a.registry.Deregister(a.ctx, web, ""))
+			require.NoError(a, a.deregister(web))
 			assert.Nil(a, a.eventually(web))
 		})
 	}
@@ -101,8 +101,8 @@ func TestAHealthCheckNeedsAPort(t *testing.T) {
 func TestStatusLinesAreShortAndEndWithTheirID(t *testing.T) {
 	onFakeClock(t, "waits", func(a *account) {
 		a.slowly(func() { a.cloud.BeginRegister(web.Service, web.InstanceID, nil) })
-		require.NoError(a, a.registry.Deregister(a.ctx, web, ""))
-		require.NoError(a, a.registry.Deregister(a.ctx, web, ""))
+		require.NoError(a, a.deregister(web))
+		require.NoError(a, a.deregister(web))
 		require.NoError(a, a.register(web, address))
 		require.Error(a, a.register(Join{"srv-0000000000000009", "web"}, address))
 

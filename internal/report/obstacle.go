@@ -41,6 +41,8 @@ type Findings struct {
 	// Exclusive is set if the device is known to fit only one instance at a time.
 	Exclusive bool
 	Obstacles []*Obstacle
+	// Warnings are for a preview: what will work, but not as the user may expect.
+	Warnings []string
 }
 
 // Whereabouts say what became of a recorded join's device.

@@ -11,6 +11,8 @@ import * as utilities from "./utilities";
  * A change of `serviceId` or `instanceId` registers the new instance before it removes the old one.
  * The exception is an ID taken from a resource that is replaced delete-first, such as an attachment: Pulumi then removes the old one first.
  *
+ * For a cut-over, `waitForHealthy` keeps the old instance until the new one is healthy, and `drainSeconds` keeps its host until clients have forgotten it.
+ *
  * ## Example Usage
  *
  * ```typescript
@@ -91,6 +93,10 @@ export class InstanceRegistration extends pulumi.CustomResource {
      */
     declare public readonly attributes: pulumi.Output<{[key: string]: string}>;
     /**
+     * How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+     */
+    declare public readonly drainSeconds: pulumi.Output<number | undefined>;
+    /**
      * Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
      */
     declare public readonly instanceId: pulumi.Output<string>;
@@ -99,6 +105,10 @@ export class InstanceRegistration extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly pendingOperationId: pulumi.Output<string | undefined>;
     /**
+     * `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+     */
+    declare public /*out*/ readonly pendingWait: pulumi.Output<string | undefined>;
+    /**
      * The AWS region that the resource is in.
      */
     declare public readonly region: pulumi.Output<string>;
@@ -106,6 +116,10 @@ export class InstanceRegistration extends pulumi.CustomResource {
      * The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
      */
     declare public readonly serviceId: pulumi.Output<string>;
+    /**
+     * Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
+     */
+    declare public readonly waitForHealthy: pulumi.Output<boolean | undefined>;
 
     /**
      * Create a InstanceRegistration resource with the given unique name, arguments, and options.
@@ -128,18 +142,24 @@ export class InstanceRegistration extends pulumi.CustomResource {
                 throw new Error("Missing required property 'serviceId'");
             }
             resourceInputs["attributes"] = args?.attributes;
+            resourceInputs["drainSeconds"] = (args?.drainSeconds) ?? 0;
             resourceInputs["instanceId"] = args?.instanceId;
             resourceInputs["region"] = args?.region;
             resourceInputs["serviceId"] = args?.serviceId;
+            resourceInputs["waitForHealthy"] = (args?.waitForHealthy) ?? false;
             resourceInputs["accountId"] = undefined /*out*/;
             resourceInputs["pendingOperationId"] = undefined /*out*/;
+            resourceInputs["pendingWait"] = undefined /*out*/;
         } else {
             resourceInputs["accountId"] = undefined /*out*/;
             resourceInputs["attributes"] = undefined /*out*/;
+            resourceInputs["drainSeconds"] = undefined /*out*/;
             resourceInputs["instanceId"] = undefined /*out*/;
             resourceInputs["pendingOperationId"] = undefined /*out*/;
+            resourceInputs["pendingWait"] = undefined /*out*/;
             resourceInputs["region"] = undefined /*out*/;
             resourceInputs["serviceId"] = undefined /*out*/;
+            resourceInputs["waitForHealthy"] = undefined /*out*/;
         }
         opts = pulumi.mergeOptions(utilities.resourceOptsDefaults(), opts);
         const replaceOnChanges = { replaceOnChanges: ["instanceId", "serviceId"] };
@@ -157,6 +177,10 @@ export interface InstanceRegistrationArgs {
      */
     attributes: pulumi.Input<{[key: string]: pulumi.Input<string>}>;
     /**
+     * How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+     */
+    drainSeconds?: pulumi.Input<number | undefined>;
+    /**
      * Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
      */
     instanceId: pulumi.Input<string>;
@@ -168,4 +192,8 @@ export interface InstanceRegistrationArgs {
      * The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
      */
     serviceId: pulumi.Input<string>;
+    /**
+     * Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
+     */
+    waitForHealthy?: pulumi.Input<boolean | undefined>;
 }

@@ -102,11 +102,19 @@ func useGuestSteps(s *harness.Scene) {
 	up.Wait()
 }
 
+func waitForHealth(s *harness.Scene) {
+	checked := s.Cloud.AddService(awssim.ServiceSpec{CustomHealthCheck: true})
+	s = s.OtherStack()
+	s.Declare(only(registration(checked, "api", harness.Props{}).With("waitForHealthy", true)))
+	s.Up()
+}
+
 func TestTheIAMPolicyListsExactlyTheActionsThatTheProviderCalls(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
 	useTheFirstReleasesFeatures(s)
 	useGuestSteps(s)
+	waitForHealth(s)
 
 	called := map[string]bool{}
 	for _, call := range s.Sim.Calls() {

@@ -48,11 +48,14 @@ func (m *middleware) previewUpdate(ctx context.Context, r *Resource, req p.Updat
 		// The host may be unable to honour a new option.
 		redact := m.redactor(r, req.State, req.Inputs)
 		found, err := m.preflight(ctx, m.changeTo(r, req.Urn, req.Inputs, func(*change) {}), false, redact)
-		if err == nil && found.Exists {
+		if err == nil && (found.Exists || r.Attachment == nil) {
 			err = hopeless(found.Obstacles)
 		}
 		if err != nil {
 			return p.UpdateResponse{}, redact.err(err)
+		}
+		for _, warning := range found.Warnings {
+			p.GetLogger(ctx).Warning(redact.Text(warning))
 		}
 	}
 	outputs := r.withOptions(req.State, req.Inputs)
@@ -102,6 +105,7 @@ func (m *middleware) previewObstacles(ctx context.Context, c change, redact Reda
 	if err = cmp.Or(err, hopeless(obstacles)); err != nil {
 		return nil, err
 	}
+	warnings = found.Warnings
 	for _, obstacle := range obstacles {
 		warnings = append(warnings, "unless it changes first, this will fail: "+obstacle.Err().Error())
 	}

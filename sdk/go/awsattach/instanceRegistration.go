@@ -18,6 +18,8 @@ import (
 // A change of `serviceId` or `instanceId` registers the new instance before it removes the old one.
 // The exception is an ID taken from a resource that is replaced delete-first, such as an attachment: Pulumi then removes the old one first.
 //
+// For a cut-over, `waitForHealthy` keeps the old instance until the new one is healthy, and `drainSeconds` keeps its host until clients have forgotten it.
+//
 // ## Example Usage
 //
 // ```go
@@ -88,14 +90,20 @@ type InstanceRegistration struct {
 	AccountId pulumi.StringOutput `pulumi:"accountId"`
 	// All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
 	Attributes pulumi.StringMapOutput `pulumi:"attributes"`
+	// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+	DrainSeconds pulumi.IntPtrOutput `pulumi:"drainSeconds"`
 	// Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 	InstanceId pulumi.StringOutput `pulumi:"instanceId"`
 	// The Cloud Map operation that an interrupted update left unfinished, if any. The next update waits for it.
 	PendingOperationId pulumi.StringPtrOutput `pulumi:"pendingOperationId"`
+	// `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+	PendingWait pulumi.StringPtrOutput `pulumi:"pendingWait"`
 	// The AWS region that the resource is in.
 	Region pulumi.StringOutput `pulumi:"region"`
 	// The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
 	ServiceId pulumi.StringOutput `pulumi:"serviceId"`
+	// Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
+	WaitForHealthy pulumi.BoolPtrOutput `pulumi:"waitForHealthy"`
 }
 
 // NewInstanceRegistration registers a new resource with the given unique name, arguments, and options.
@@ -113,6 +121,12 @@ func NewInstanceRegistration(ctx *pulumi.Context,
 	}
 	if args.ServiceId == nil {
 		return nil, errors.New("invalid value for required argument 'ServiceId'")
+	}
+	if args.DrainSeconds == nil {
+		args.DrainSeconds = pulumi.IntPtr(0)
+	}
+	if args.WaitForHealthy == nil {
+		args.WaitForHealthy = pulumi.BoolPtr(false)
 	}
 	replaceOnChanges := pulumi.ReplaceOnChanges([]string{
 		"instanceId",
@@ -154,24 +168,32 @@ func (InstanceRegistrationState) ElementType() reflect.Type {
 type instanceRegistrationArgs struct {
 	// All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
 	Attributes map[string]string `pulumi:"attributes"`
+	// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+	DrainSeconds *int `pulumi:"drainSeconds"`
 	// Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 	InstanceId string `pulumi:"instanceId"`
 	// The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
 	Region *string `pulumi:"region"`
 	// The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
 	ServiceId string `pulumi:"serviceId"`
+	// Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
+	WaitForHealthy *bool `pulumi:"waitForHealthy"`
 }
 
 // The set of arguments for constructing a InstanceRegistration resource.
 type InstanceRegistrationArgs struct {
 	// All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
 	Attributes pulumi.StringMapInput
+	// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+	DrainSeconds pulumi.IntPtrInput
 	// Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 	InstanceId pulumi.StringInput
 	// The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
 	Region pulumi.StringPtrInput
 	// The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
 	ServiceId pulumi.StringInput
+	// Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
+	WaitForHealthy pulumi.BoolPtrInput
 }
 
 func (InstanceRegistrationArgs) ElementType() reflect.Type {
@@ -221,6 +243,11 @@ func (o InstanceRegistrationOutput) Attributes() pulumi.StringMapOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringMapOutput { return v.Attributes }).(pulumi.StringMapOutput)
 }
 
+// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+func (o InstanceRegistrationOutput) DrainSeconds() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *InstanceRegistration) pulumi.IntPtrOutput { return v.DrainSeconds }).(pulumi.IntPtrOutput)
+}
+
 // Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 func (o InstanceRegistrationOutput) InstanceId() pulumi.StringOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringOutput { return v.InstanceId }).(pulumi.StringOutput)
@@ -231,6 +258,11 @@ func (o InstanceRegistrationOutput) PendingOperationId() pulumi.StringPtrOutput 
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringPtrOutput { return v.PendingOperationId }).(pulumi.StringPtrOutput)
 }
 
+// `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+func (o InstanceRegistrationOutput) PendingWait() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringPtrOutput { return v.PendingWait }).(pulumi.StringPtrOutput)
+}
+
 // The AWS region that the resource is in.
 func (o InstanceRegistrationOutput) Region() pulumi.StringOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringOutput { return v.Region }).(pulumi.StringOutput)
@@ -239,6 +271,11 @@ func (o InstanceRegistrationOutput) Region() pulumi.StringOutput {
 // The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
 func (o InstanceRegistrationOutput) ServiceId() pulumi.StringOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringOutput { return v.ServiceId }).(pulumi.StringOutput)
+}
+
+// Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
+func (o InstanceRegistrationOutput) WaitForHealthy() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *InstanceRegistration) pulumi.BoolPtrOutput { return v.WaitForHealthy }).(pulumi.BoolPtrOutput)
 }
 
 func init() {
