@@ -32,7 +32,9 @@ func TestTheOverviewsYAMLProgramAttachesADiskThatWillBeUnmounted(t *testing.T) {
 	s.SetConfig("instanceId", awssim.InstanceA)
 	s.Up()
 	assert.Equal(t, awssim.Attached, s.Cloud.VolumeAttachment(awssim.VolumeA, awssim.InstanceA).State)
-	assert.Equal(t, true, s.State().Resource("data").Outputs["unmountBeforeDetaching"])
+	s.Cloud.Mount(awssim.VolumeA, awssim.InstanceA)
+	s.Destroy()
+	assert.Empty(t, s.Cloud.UncleanDetaches())
 }
 
 func TestTheOverviewsTypeScriptProgramCompiles(t *testing.T) {

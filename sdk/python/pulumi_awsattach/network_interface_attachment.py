@@ -24,6 +24,8 @@ class NetworkInterfaceAttachmentArgs:
                  device_index: pulumi.Input[_builtins.int],
                  instance_id: pulumi.Input[_builtins.str],
                  network_interface_id: pulumi.Input[_builtins.str],
+                 command_after_attaching: pulumi.Input[Optional[_builtins.str]] = None,
+                 command_before_detaching: pulumi.Input[Optional[_builtins.str]] = None,
                  delete_on_termination: pulumi.Input[Optional[_builtins.bool]] = None,
                  ena_queue_count: pulumi.Input[Optional[_builtins.int]] = None,
                  ena_srd_specification: pulumi.Input[Optional['EnaSrdSpecificationArgs']] = None,
@@ -37,17 +39,23 @@ class NetworkInterfaceAttachmentArgs:
         :param pulumi.Input[_builtins.int] device_index: The interface's position on its network card. On card 0 it starts at 1, since the primary interface has 0.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
         :param pulumi.Input[_builtins.str] network_interface_id: The ID of the network interface. It must be in the instance's availability zone.
+        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
         :param pulumi.Input[_builtins.int] ena_queue_count: The number of ENA queues, a power of two. After the attach it changes only while the instance is stopped. Left out, it stays as AWS has it.
         :param pulumi.Input['EnaSrdSpecificationArgs'] ena_srd_specification: ENA Express settings. Left out, they stay as AWS has them.
         :param pulumi.Input[_builtins.bool] force_detach: Whether to force a detach that has not finished after `forceDetachAfterSeconds`. After a forced detach, the slot may stay blocked until the instance is stopped and started.
-        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         :param pulumi.Input[_builtins.int] network_card_index: The network card, on instance types that have several.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         """
         pulumi.set(__self__, "device_index", device_index)
         pulumi.set(__self__, "instance_id", instance_id)
         pulumi.set(__self__, "network_interface_id", network_interface_id)
+        if command_after_attaching is not None:
+            pulumi.set(__self__, "command_after_attaching", command_after_attaching)
+        if command_before_detaching is not None:
+            pulumi.set(__self__, "command_before_detaching", command_before_detaching)
         if delete_on_termination is not None:
             pulumi.set(__self__, "delete_on_termination", delete_on_termination)
         if ena_queue_count is not None:
@@ -106,6 +114,30 @@ class NetworkInterfaceAttachmentArgs:
         pulumi.set(self, "network_interface_id", value)
 
     @_builtins.property
+    @pulumi.getter(name="commandAfterAttaching")
+    def command_after_attaching(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        """
+        return pulumi.get(self, "command_after_attaching")
+
+    @command_after_attaching.setter
+    def command_after_attaching(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "command_after_attaching", value)
+
+    @_builtins.property
+    @pulumi.getter(name="commandBeforeDetaching")
+    def command_before_detaching(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        """
+        return pulumi.get(self, "command_before_detaching")
+
+    @command_before_detaching.setter
+    def command_before_detaching(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "command_before_detaching", value)
+
+    @_builtins.property
     @pulumi.getter(name="deleteOnTermination")
     def delete_on_termination(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
@@ -157,7 +189,7 @@ class NetworkInterfaceAttachmentArgs:
     @pulumi.getter(name="forceDetachAfterSeconds")
     def force_detach_after_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
         """
-        How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+        How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         """
         return pulumi.get(self, "force_detach_after_seconds")
 
@@ -196,6 +228,8 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
     def __init__(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 command_after_attaching: pulumi.Input[Optional[_builtins.str]] = None,
+                 command_before_detaching: pulumi.Input[Optional[_builtins.str]] = None,
                  delete_on_termination: pulumi.Input[Optional[_builtins.bool]] = None,
                  device_index: pulumi.Input[Optional[_builtins.int]] = None,
                  ena_queue_count: pulumi.Input[Optional[_builtins.int]] = None,
@@ -242,12 +276,14 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
+        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
         :param pulumi.Input[_builtins.int] device_index: The interface's position on its network card. On card 0 it starts at 1, since the primary interface has 0.
         :param pulumi.Input[_builtins.int] ena_queue_count: The number of ENA queues, a power of two. After the attach it changes only while the instance is stopped. Left out, it stays as AWS has it.
         :param pulumi.Input[Union['EnaSrdSpecificationArgs', 'EnaSrdSpecificationArgsDict']] ena_srd_specification: ENA Express settings. Left out, they stay as AWS has them.
         :param pulumi.Input[_builtins.bool] force_detach: Whether to force a detach that has not finished after `forceDetachAfterSeconds`. After a forced detach, the slot may stay blocked until the instance is stopped and started.
-        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
         :param pulumi.Input[_builtins.int] network_card_index: The network card, on instance types that have several.
         :param pulumi.Input[_builtins.str] network_interface_id: The ID of the network interface. It must be in the instance's availability zone.
@@ -307,6 +343,8 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
     def _internal_init(__self__,
                  resource_name: str,
                  opts: Optional[pulumi.ResourceOptions] = None,
+                 command_after_attaching: pulumi.Input[Optional[_builtins.str]] = None,
+                 command_before_detaching: pulumi.Input[Optional[_builtins.str]] = None,
                  delete_on_termination: pulumi.Input[Optional[_builtins.bool]] = None,
                  device_index: pulumi.Input[Optional[_builtins.int]] = None,
                  ena_queue_count: pulumi.Input[Optional[_builtins.int]] = None,
@@ -326,6 +364,8 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
                 raise TypeError('__props__ is only valid when passed in combination with a valid opts.id to get an existing resource')
             __props__ = NetworkInterfaceAttachmentArgs.__new__(NetworkInterfaceAttachmentArgs)
 
+            __props__.__dict__["command_after_attaching"] = command_after_attaching
+            __props__.__dict__["command_before_detaching"] = command_before_detaching
             __props__.__dict__["delete_on_termination"] = delete_on_termination
             if device_index is None and not opts.urn:
                 raise TypeError("Missing required property 'device_index'")
@@ -350,6 +390,7 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
             __props__.__dict__["region"] = region
             __props__.__dict__["account_id"] = None
             __props__.__dict__["attachment_id"] = None
+            __props__.__dict__["command_pending"] = None
             __props__.__dict__["mac_address"] = None
             __props__.__dict__["status"] = None
         replace_on_changes = pulumi.ResourceOptions(replace_on_changes=["deviceIndex", "instanceId", "networkCardIndex", "networkInterfaceId"])
@@ -378,6 +419,9 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
 
         __props__.__dict__["account_id"] = None
         __props__.__dict__["attachment_id"] = None
+        __props__.__dict__["command_after_attaching"] = None
+        __props__.__dict__["command_before_detaching"] = None
+        __props__.__dict__["command_pending"] = None
         __props__.__dict__["delete_on_termination"] = None
         __props__.__dict__["device_index"] = None
         __props__.__dict__["ena_queue_count"] = None
@@ -407,6 +451,30 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
         AWS's ID for the attachment. It changes if the interface is moved away and back.
         """
         return pulumi.get(self, "attachment_id")
+
+    @_builtins.property
+    @pulumi.getter(name="commandAfterAttaching")
+    def command_after_attaching(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        A shell script that runs as root once the guest sees the interface, to bring it up. A change of its text alone does not run it. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        """
+        return pulumi.get(self, "command_after_attaching")
+
+    @_builtins.property
+    @pulumi.getter(name="commandBeforeDetaching")
+    def command_before_detaching(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        """
+        return pulumi.get(self, "command_before_detaching")
+
+    @_builtins.property
+    @pulumi.getter(name="commandPending")
+    def command_pending(self) -> pulumi.Output[Optional[_builtins.bool]]:
+        """
+        `true` while the guest step after the attach has not succeeded. The next update runs it.
+        """
+        return pulumi.get(self, "command_pending")
 
     @_builtins.property
     @pulumi.getter(name="deleteOnTermination")
@@ -452,7 +520,7 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
     @pulumi.getter(name="forceDetachAfterSeconds")
     def force_detach_after_seconds(self) -> pulumi.Output[Optional[_builtins.int]]:
         """
-        How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+        How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         """
         return pulumi.get(self, "force_detach_after_seconds")
 

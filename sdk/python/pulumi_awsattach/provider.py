@@ -49,6 +49,7 @@ class ProviderArgs:
                  skip_preview_checks: pulumi.Input[Optional[_builtins.bool]] = None,
                  skip_region_validation: pulumi.Input[Optional[_builtins.bool]] = None,
                  skip_requesting_account_id: pulumi.Input[Optional[_builtins.bool]] = None,
+                 skip_unmount: pulumi.Input[Optional[_builtins.bool]] = None,
                  sts_region: pulumi.Input[Optional[_builtins.str]] = None,
                  tag_policy_compliance: pulumi.Input[Optional[_builtins.str]] = None,
                  token: pulumi.Input[Optional[_builtins.str]] = None,
@@ -88,6 +89,7 @@ class ProviderArgs:
         :param pulumi.Input[_builtins.bool] skip_preview_checks: Do not read AWS during a preview. A replacement still checks its new target before it detaches.
         :param pulumi.Input[_builtins.bool] skip_region_validation: Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.
         :param pulumi.Input[_builtins.bool] skip_requesting_account_id: Do not ask STS for the account. The provider then cannot tell a deleted resource from credentials of the wrong account.
+        :param pulumi.Input[_builtins.bool] skip_unmount: Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
         :param pulumi.Input[_builtins.str] sts_region: The region to call STS in, if it is not the provider's.
         :param pulumi.Input[_builtins.str] tag_policy_compliance: Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.
         :param pulumi.Input[_builtins.str] token: The session token, if `accessKey` is temporary.
@@ -154,6 +156,8 @@ class ProviderArgs:
             pulumi.set(__self__, "skip_region_validation", skip_region_validation)
         if skip_requesting_account_id is not None:
             pulumi.set(__self__, "skip_requesting_account_id", skip_requesting_account_id)
+        if skip_unmount is not None:
+            pulumi.set(__self__, "skip_unmount", skip_unmount)
         if sts_region is not None:
             pulumi.set(__self__, "sts_region", sts_region)
         if tag_policy_compliance is not None:
@@ -518,6 +522,18 @@ class ProviderArgs:
         pulumi.set(self, "skip_requesting_account_id", value)
 
     @_builtins.property
+    @pulumi.getter(name="skipUnmount")
+    def skip_unmount(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+        """
+        return pulumi.get(self, "skip_unmount")
+
+    @skip_unmount.setter
+    def skip_unmount(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "skip_unmount", value)
+
+    @_builtins.property
     @pulumi.getter(name="stsRegion")
     def sts_region(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -637,6 +653,7 @@ class Provider(pulumi.ProviderResource):
                  skip_preview_checks: pulumi.Input[Optional[_builtins.bool]] = None,
                  skip_region_validation: pulumi.Input[Optional[_builtins.bool]] = None,
                  skip_requesting_account_id: pulumi.Input[Optional[_builtins.bool]] = None,
+                 skip_unmount: pulumi.Input[Optional[_builtins.bool]] = None,
                  sts_region: pulumi.Input[Optional[_builtins.str]] = None,
                  tag_policy_compliance: pulumi.Input[Optional[_builtins.str]] = None,
                  token: pulumi.Input[Optional[_builtins.str]] = None,
@@ -680,6 +697,7 @@ class Provider(pulumi.ProviderResource):
         :param pulumi.Input[_builtins.bool] skip_preview_checks: Do not read AWS during a preview. A replacement still checks its new target before it detaches.
         :param pulumi.Input[_builtins.bool] skip_region_validation: Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.
         :param pulumi.Input[_builtins.bool] skip_requesting_account_id: Do not ask STS for the account. The provider then cannot tell a deleted resource from credentials of the wrong account.
+        :param pulumi.Input[_builtins.bool] skip_unmount: Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
         :param pulumi.Input[_builtins.str] sts_region: The region to call STS in, if it is not the provider's.
         :param pulumi.Input[_builtins.str] tag_policy_compliance: Ignored. It is accepted so that the settings of `pulumi-aws` can be copied whole.
         :param pulumi.Input[_builtins.str] token: The session token, if `accessKey` is temporary.
@@ -742,6 +760,7 @@ class Provider(pulumi.ProviderResource):
                  skip_preview_checks: pulumi.Input[Optional[_builtins.bool]] = None,
                  skip_region_validation: pulumi.Input[Optional[_builtins.bool]] = None,
                  skip_requesting_account_id: pulumi.Input[Optional[_builtins.bool]] = None,
+                 skip_unmount: pulumi.Input[Optional[_builtins.bool]] = None,
                  sts_region: pulumi.Input[Optional[_builtins.str]] = None,
                  tag_policy_compliance: pulumi.Input[Optional[_builtins.str]] = None,
                  token: pulumi.Input[Optional[_builtins.str]] = None,
@@ -787,6 +806,7 @@ class Provider(pulumi.ProviderResource):
             __props__.__dict__["skip_preview_checks"] = pulumi.Output.from_input(skip_preview_checks).apply(pulumi.runtime.to_json) if skip_preview_checks is not None else None
             __props__.__dict__["skip_region_validation"] = pulumi.Output.from_input(skip_region_validation).apply(pulumi.runtime.to_json) if skip_region_validation is not None else None
             __props__.__dict__["skip_requesting_account_id"] = pulumi.Output.from_input(skip_requesting_account_id).apply(pulumi.runtime.to_json) if skip_requesting_account_id is not None else None
+            __props__.__dict__["skip_unmount"] = pulumi.Output.from_input(skip_unmount).apply(pulumi.runtime.to_json) if skip_unmount is not None else None
             __props__.__dict__["sts_region"] = sts_region
             __props__.__dict__["tag_policy_compliance"] = tag_policy_compliance
             __props__.__dict__["token"] = None if token is None else pulumi.Output.secret(token)

@@ -39,17 +39,17 @@ class VolumeAttachmentArgs:
         :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
         :param pulumi.Input[_builtins.str] volume_id: The ID of the EBS volume. It must be in the instance's availability zone.
-        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
-        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
         :param pulumi.Input[_builtins.int] ebs_card_index: The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
-        :param pulumi.Input[_builtins.bool] force_detach: Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
-        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+        :param pulumi.Input[_builtins.bool] force_detach: `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
+        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         :param pulumi.Input[_builtins.bool] skip_destroy: On delete, forget the attachment and leave the volume attached.
         :param pulumi.Input[_builtins.bool] start_instance_after_detaching: Start the instance again if this run stopped it, after the last change to its attachments that the run knows of. A start that fails is a warning.
         :param pulumi.Input[_builtins.bool] stop_instance_before_detaching: Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. A stop erases instance-store disks and gives up an automatic public address, and AWS may lack the capacity to start the instance again.
-        :param pulumi.Input[_builtins.bool] unmount_before_detaching: `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+        :param pulumi.Input[_builtins.bool] unmount_before_detaching: `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
         """
         pulumi.set(__self__, "device", device)
         pulumi.set(__self__, "instance_id", instance_id)
@@ -125,7 +125,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="commandAfterAttaching")
     def command_after_attaching(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+        A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_after_attaching")
 
@@ -137,7 +137,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="commandBeforeDetaching")
     def command_before_detaching(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+        A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_before_detaching")
 
@@ -173,7 +173,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="forceDetach")
     def force_detach(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+        `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
         """
         return pulumi.get(self, "force_detach")
 
@@ -185,7 +185,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="forceDetachAfterSeconds")
     def force_detach_after_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
         """
-        How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+        How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         """
         return pulumi.get(self, "force_detach_after_seconds")
 
@@ -245,7 +245,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="unmountBeforeDetaching")
     def unmount_before_detaching(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+        `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
         """
         return pulumi.get(self, "unmount_before_detaching")
 
@@ -316,19 +316,19 @@ class VolumeAttachment(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
-        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
         :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
         :param pulumi.Input[_builtins.int] ebs_card_index: The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
-        :param pulumi.Input[_builtins.bool] force_detach: Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
-        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+        :param pulumi.Input[_builtins.bool] force_detach: `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
+        :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         :param pulumi.Input[_builtins.bool] skip_destroy: On delete, forget the attachment and leave the volume attached.
         :param pulumi.Input[_builtins.bool] start_instance_after_detaching: Start the instance again if this run stopped it, after the last change to its attachments that the run knows of. A start that fails is a warning.
         :param pulumi.Input[_builtins.bool] stop_instance_before_detaching: Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. A stop erases instance-store disks and gives up an automatic public address, and AWS may lack the capacity to start the instance again.
-        :param pulumi.Input[_builtins.bool] unmount_before_detaching: `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+        :param pulumi.Input[_builtins.bool] unmount_before_detaching: `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
         :param pulumi.Input[_builtins.str] volume_id: The ID of the EBS volume. It must be in the instance's availability zone.
         """
         ...
@@ -502,7 +502,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandAfterAttaching")
     def command_after_attaching(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+        A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_after_attaching")
 
@@ -510,7 +510,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandBeforeDetaching")
     def command_before_detaching(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB.
+        A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_before_detaching")
 
@@ -518,7 +518,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandPending")
     def command_pending(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        `true` while `commandAfterAttaching` has not succeeded. The next update runs it.
+        `true` while the guest step after the attach has not succeeded. The next update runs it.
         """
         return pulumi.get(self, "command_pending")
 
@@ -550,7 +550,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="forceDetach")
     def force_detach(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        Whether to force a detach that has not finished after `forceDetachAfterSeconds`. Forcing a mounted volume can corrupt it. `true` always forces and `false` never does. Left out, it is forced only if the instance is stopped or impaired, or the attach never completed. An impaired guest may still be writing. `true` also goes on after a guest step fails.
+        `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
         """
         return pulumi.get(self, "force_detach")
 
@@ -558,7 +558,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="forceDetachAfterSeconds")
     def force_detach_after_seconds(self) -> pulumi.Output[Optional[_builtins.int]]:
         """
-        How long a normal detach gets before it may be forced. `0` forces at once. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise. It is also how long a guest step may take to start.
+        How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         """
         return pulumi.get(self, "force_detach_after_seconds")
 
@@ -622,7 +622,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="unmountBeforeDetaching")
     def unmount_before_detaching(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it. Left out, it is as `false` with a warning, since AWS detaches a mounted volume and loses its writes.
+        `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
         """
         return pulumi.get(self, "unmount_before_detaching")
 

@@ -160,6 +160,11 @@ skipRequestingAccountId: Optional[bool]
 Do not ask STS for the account. The provider then cannot tell a deleted resource from credentials of the wrong account.
 """
 
+skipUnmount: Optional[bool]
+"""
+Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+"""
+
 stsRegion: Optional[str]
 """
 The region to call STS in, if it is not the provider's.

@@ -225,6 +225,13 @@ class _ExportableConfig(types.ModuleType):
         return __config__.get_bool('skipRequestingAccountId')
 
     @_builtins.property
+    def skip_unmount(self) -> Optional[bool]:
+        """
+        Detach volumes without unmounting them, which loses the writes of one that is mounted. It is for stacks whose data does not matter, and leaves out attachments that ask for a guest step.
+        """
+        return __config__.get_bool('skipUnmount')
+
+    @_builtins.property
     def sts_region(self) -> Optional[str]:
         """
         The region to call STS in, if it is not the provider's.
