@@ -51,6 +51,11 @@ var (
 	smallGrowth = volumeJob(growthRow, fleetSize, create)
 	largeGrowth = volumeJob(growthRow, largeSize, create)
 
+	hostJob            = job{hostRow, workload.Volume, disksOfAHost, failOver, workload.GuestSteps}
+	serviceJob         = job{serviceRow, "join", len(workload.Kinds), failOver, workload.GuestSteps}
+	guardedFailoverJob = job{failoverRow, workload.Volume, failoverSize, failOver, workload.GuestSteps}
+	memoryJob          = job{memoryRow, workload.Volume, memorySize, failOver, workload.GuestSteps}
+
 	previewJob        = volumeJob(previewRow, failoverSize, preview)
 	crowdedJob        = volumeJob(crowdedRow, failoverSize, preview)
 	failoverJob       = volumeJob(failoverRow, failoverSize, failOver)

@@ -25,13 +25,14 @@ func publish(r *results, docs string) error {
 	}
 	before, rest, _ := strings.Cut(string(page), beginMark)
 	_, after, _ := strings.Cut(rest, endMark)
-	failovers, lifecycles := failoverTable(r), lifecycleTable(r)
-	fmt.Print(failovers, "\n", lifecycles)
+	guarded, failovers, lifecycles := guardedTable(r), failoverTable(r), lifecycleTable(r)
+	fmt.Print(guarded, "\n", failovers, "\n", lifecycles)
 	sections := []string{
 		"![Wall time of both tools, beside the floor](performance.svg)\n",
 		provenance(r),
-		"## Failovers, at 150 ms a call\n", failovers,
-		"## Creates, deletes and refreshes, at 20 ms a call\n", lifecycles,
+		"## Guarded failovers, at 150 ms a call\n", guarded,
+		"## Failovers with no guest step, at 150 ms a call\n", failovers,
+		"## Other work with no guest step, at 20 ms a call\n", lifecycles,
 	}
 	return errors.Join(
 		os.WriteFile(path, []byte(before+beginMark+"\n"+strings.Join(sections, "\n")+"\n"+endMark+after), 0o644),

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
@@ -41,7 +42,7 @@ func newPulumiProject(at *site, plugin string) (project, error) {
 	if err != nil {
 		return nil, err
 	}
-	if at.Row == growthRow || at.Row == refreshRow {
+	if at.Count >= memorySize || at.Row == growthRow {
 		// The file backend would rewrite all of the state twice for each resource.
 		sandbox.Setenv("PULUMI_SKIP_CHECKPOINTS", "true")
 	}
@@ -59,7 +60,11 @@ func newPulumiProject(at *site, plugin string) (project, error) {
 func (p pulumiProject) declare(joins []object) error {
 	program := harness.Program{}
 	for i, inputs := range joins {
-		program[fmt.Sprint("r", i)] = harness.Resource{Type: p.at.Kind.Token(), Properties: inputs}
+		resource := harness.Resource{Type: workload.KindOf(inputs).Token(), Properties: inputs}
+		if name := p.at.predecessor(i); name != "" {
+			resource = resource.Option("dependsOn", []any{"${" + name + "}"})
+		}
+		program[fmt.Sprint("r", i)] = resource
 	}
 	return p.WriteProgram(program)
 }

@@ -102,3 +102,7 @@ func outage(r result) float64    { return r.Outage }
 func memory(r result) float64    { return r.PluginMB }
 func overFloor(r result) float64 { return r.Wall / r.Floor }
 func load(r result) float64      { return r.Load }
+
+func downtime(r result) float64          { return r.Downtime }
+func spanOverFloor(r result) float64     { return r.Span / r.Floor }
+func spanOverLeanFloor(r result) float64 { return r.Span / r.LeanFloor }

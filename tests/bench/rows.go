@@ -12,6 +12,9 @@ type row string
 
 const (
 	outageRow   row = "outage"
+	hostRow     row = "host"
+	serviceRow  row = "service"
+	memoryRow   row = "memory"
 	previewRow  row = "preview"
 	crowdedRow  row = "crowded"
 	failoverRow row = "failover"
@@ -24,15 +27,18 @@ const (
 	defaultRow row = "default"
 	growthRow  row = "growth"
 
-	allRows = "outage,preview,crowded,failover,history,start,refresh,lone,fleet,default,growth"
+	allRows = "outage,host,service,memory,preview,crowded,failover,history,start,refresh,lone,fleet,default,growth"
 )
 
 // options returns how AWS behaves while a row is timed.
 func (r row) options(seed uint64) awssim.Options {
 	options := awssim.Realistic
 	options.Seed = seed
-	if slices.Contains([]row{outageRow, previewRow, crowdedRow, failoverRow, historyRow}, r) {
+	if slices.Contains([]row{outageRow, hostRow, serviceRow, previewRow, crowdedRow, failoverRow, historyRow}, r) {
 		options.Latencies.Call = workload.RoundTrip
+	}
+	if r == memoryRow {
+		options.RateLimit *= 10 // only to save time
 	}
 	return options
 }
@@ -45,7 +51,9 @@ const (
 )
 
 const (
+	disksOfAHost = 8
 	failoverSize = 100
+	memorySize   = 1000
 	fleetSize    = 200
 	largeSize    = 2000
 
@@ -58,7 +66,7 @@ const (
 func stages() [][]trial {
 	return [][]trial{
 		// What is measured in tenths of a second runs with nothing heavy beside it.
-		slices.Concat(outages(ours, outageSeeds), lones(ours)),
+		slices.Concat(outages(ours, outageSeeds), groups(ours, outageSeeds), lones(ours)),
 		// The longest waits begin first, and the rest runs during them.
 		slices.Concat(
 			fleets(peer),
@@ -68,21 +76,29 @@ func stages() [][]trial {
 				defaultJob.trial(ours, 0).inBackground(),
 				refreshJob.trial(peer, fleetSize).inBackground(),
 			},
-			lones(peer), outages(peer, peerOutageSeeds), failovers(peer),
+			lones(peer), outages(peer, peerOutageSeeds), groups(peer, 1), failovers(peer),
 			[]trial{refreshJob.trial(ours, fleetSize), smallGrowth.trial(ours, fleetSize)},
 			fleets(ours), failovers(ours),
+			[]trial{guardedFailoverJob.trial(ours, failoverSize), memoryJob.trial(ours, fleetSize)},
 		),
 	}
 }
 
 func outages(tool toolName, seeds uint64) (all []trial) {
-	for _, guard := range []workload.Guard{workload.StopAndStart, workload.GuestSteps, workload.Unguarded} {
-		if tool == peer && guard == workload.GuestSteps {
-			continue // it has nothing of the kind
-		}
+	guards := []workload.Guard{workload.StopAndStart, workload.Unguarded}
+	if tool == ours { // the peer has no guest steps
+		guards = append(guards, workload.GuestSteps, workload.Default)
+	}
+	for _, guard := range guards {
 		all = append(all, outageJob(guard).trial(tool, 0).inBackground().onSeeds(seeds)...)
 	}
 	return all
+}
+
+func groups(tool toolName, seeds uint64) []trial {
+	return slices.Concat(
+		hostJob.trial(tool, disksOfAHost).inBackground().onSeeds(seeds),
+		serviceJob.trial(tool, 0).inBackground().onSeeds(seeds))
 }
 
 func lones(tool toolName) (all []trial) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
@@ -25,11 +26,23 @@ func (s *site) populate(first operation) {
 	case historyRow:
 		cloud.AddPastOperations(workload.PastOperations)
 	}
-	if first.movesVolumes() {
-		s.joins, s.standbys = s.Guard.ArrangeFailover(cloud, s.Count)
-	} else {
+	switch {
+	case s.Row == serviceRow:
+		s.joins, s.standbys = s.Guard.ArrangeService(cloud)
+	case first.movesVolumes():
+		perHost := map[row]int{hostRow: disksOfAHost, memoryRow: 4}[s.Row]
+		s.joins, s.standbys = s.Guard.ArrangeFailover(cloud, s.Count, max(perHost, 1))
+	default:
 		s.joins = s.Kind.Arrange(cloud, s.Count)
 	}
+}
+
+// predecessor returns the name of the resource that the one with this index depends on, if any.
+func (s *site) predecessor(i int) string {
+	if s.Row != serviceRow || i == 0 {
+		return ""
+	}
+	return fmt.Sprint("r", i-1)
 }
 
 // leadUpTo brings AWS, the tool's state and its program to where an operation starts from.

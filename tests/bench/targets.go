@@ -8,6 +8,30 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 )
 
+// guardedTable has the failovers with a step on both hosts. Beside them, the peer moves the same devices with none.
+func guardedTable(r *results) string {
+	var rows [][]string
+	add := func(name, format string, figure func(result) float64, our, their job, limit float64) {
+		target, verdict := "none", ""
+		if limit > 0 {
+			target, verdict = atMost(format, r.our(our, figure), limit)
+		}
+		rows = append(rows, []string{
+			name, number(format, r.our(our, figure)), number(format, mean(r.runs(their, peer), figure)), target, verdict,
+		})
+	}
+	plain := outageJob(workload.Unguarded)
+	add("one disk: outage over the floor", "%.2f s", outage, outageJob(workload.GuestSteps), plain, 1.3)
+	add("the same with no option set", "%.2f s", outage, outageJob(workload.Default), plain, 1.3)
+	add("eight disks of one host", "%.2f s", outage, hostJob, hostJob, 2)
+	add("a disk, an interface, a registration: whole outage", "%.1f s", downtime, serviceJob, serviceJob, 0)
+	add("100 hosts: first call to last", "%.1f s", span, guardedFailoverJob, failoverJob, 0)
+	add("the same over the floor", "%.2f×", spanOverFloor, guardedFailoverJob, failoverJob, 1.15)
+	add("the same over a floor with no dry run of the detach", "%.2f×", spanOverLeanFloor, guardedFailoverJob, job{}, 0)
+	add("1,000 disks: plugin's peak memory", "%.0f MB", memory, memoryJob, job{}, 150)
+	return table([]string{"work", string(ours), string(peer), "target", "result"}, rows)
+}
+
 // failoverTable compares the tools at the longer round trip.
 func failoverTable(r *results) string {
 	var rows [][]string
@@ -25,9 +49,8 @@ func failoverTable(r *results) string {
 		return highest(runs, func(r result) float64 { return float64(r.ByAction["ListOperations"]) })
 	}
 
-	compare("1 volume fails over: added outage", "%.2f s", meanOf(outageJob(workload.Unguarded), outage), 1)
+	compare("1 volume fails over: outage over the floor", "%.2f s", meanOf(outageJob(workload.Unguarded), outage), 1)
 	compare("the same with stop and start", "%.2f s", meanOf(outageJob(workload.StopAndStart), outage), 2.5)
-	compare("the same with unmount and both commands", "%.2f s", meanOf(outageJob(workload.GuestSteps), outage), 3)
 	compare("100 volumes fail over: wall time over the floor", "%.2f×", meanOf(failoverJob, overFloor), 1.15)
 	previewed := meanOf(previewedFailover, wall)
 	compare("the same with preview or plan: wall time", "%.1f s", previewed, previewed(peer))

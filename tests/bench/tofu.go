@@ -81,16 +81,23 @@ func newTofuProject(at *site, install *peerInstall) (_ project, err error) {
 }
 
 func (p tofuProject) declare(joins []object) error {
-	resources := object{}
+	resources := map[string]object{}
 	for i, inputs := range joins {
-		resources[fmt.Sprint("r", i)] = arguments(inputs)
+		kind, declared := peerTypes[workload.KindOf(inputs)], arguments(inputs)
+		if name := p.predecessor(i); name != "" {
+			declared["depends_on"] = []string{peerTypes[workload.KindOf(joins[i-1])] + "." + name}
+		}
+		if resources[kind] == nil {
+			resources[kind] = object{}
+		}
+		resources[kind][fmt.Sprint("r", i)] = declared
 	}
 	return p.write("main.tf.json", object{
 		"terraform": peerRequirements,
 		"provider": object{"aws": object{
 			"skip_credentials_validation": true, "skip_requesting_account_id": true, "skip_metadata_api_check": true,
 		}},
-		"resource": object{peerTypes[p.Kind]: resources},
+		"resource": resources,
 	})
 }
 
@@ -105,8 +112,11 @@ func arguments(inputs object) object {
 	return renamed
 }
 
-// attachAll writes the state itself, since the peer would take minutes over it.
-func (p tofuProject) attachAll(context.Context) error {
+// attachAll writes the state of volumes itself, since the peer would take minutes over it.
+func (p tofuProject) attachAll(ctx context.Context) error {
+	if p.Row == serviceRow {
+		return untimed(p.command(ctx, "apply", "-auto-approve"))
+	}
 	var resources []object
 	for i, inputs := range p.joins {
 		input := func(name string) string { return fmt.Sprint(inputs[name]) }

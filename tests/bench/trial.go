@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
-	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 )
 
@@ -58,7 +57,6 @@ func (b *bench) run(ctx context.Context, t trial, release func()) error {
 		return err
 	}
 	sim := awssim.New(awssim.Options{})
-	simguest.InstallEverywhere(sim)
 	defer sim.Close()
 	server := httptest.NewServer(sim)
 	defer server.Close()
@@ -143,7 +141,7 @@ func (t trial) onlyWaitingIsLeft(op operation, sim *awssim.Sim) bool {
 	switch {
 	case op == refresh:
 		return slices.ContainsFunc(sim.Calls(), func(call awssim.Call) bool { return call.Throttled })
-	case t.Count == 1:
+	case t.Count <= disksOfAHost:
 		return len(sim.Writes()) > 0
 	default:
 		return len(sim.Transitions()) > 0

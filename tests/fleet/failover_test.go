@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/stretchr/testify/assert"
@@ -20,7 +22,7 @@ func onPrimaries(t *testing.T, guard workload.Guard, shape shape, test func(*tes
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := newStack(t, shape)
-		primaries, standbys := guard.ArrangeFailover(s.sim.Default(), shape.count)
+		primaries, standbys := guard.ArrangeFailover(s.sim.Default(), shape.count, max(shape.disksPerHost, 1))
 		s.declare(workload.Volume, primaries)
 		for i, r := range s.resources {
 			r.standby = properties(standbys[i])
@@ -83,16 +85,19 @@ func TestAFailoverAddsLittleToTheOutage(t *testing.T) {
 	const seeds = 5
 	for name, c := range map[string]struct {
 		guard   workload.Guard
+		disks   int
 		seconds float64
 	}{
-		"unguarded":        {workload.Unguarded, 1},
-		"stop and start":   {workload.StopAndStart, 2.5},
-		"with guest steps": {workload.GuestSteps, 3},
+		"unguarded":               {workload.Unguarded, 1, 0.75},
+		"stop and start":          {workload.StopAndStart, 1, 2},
+		"no option set":           {workload.Default, 1, 1.3},
+		"with guest steps":        {workload.GuestSteps, 1, 1.3},
+		"eight disks of one host": {workload.GuestSteps, 8, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var total float64
 			for seed := uint64(1); seed <= seeds; seed++ {
-				onPrimaries(t, c.guard, shape{count: 1, parallelism: 1, seed: seed}, func(t *testing.T, s *stack) {
+				onPrimaries(t, c.guard, shape{count: c.disks, disksPerHost: c.disks, parallelism: c.disks, seed: seed}, func(t *testing.T, s *stack) {
 					outage := s.failOver().Outage
 					assert.Greater(t, outage, workload.RoundTrip.Seconds(), "less than any provider needs")
 					total += outage
@@ -101,6 +106,7 @@ func TestAFailoverAddsLittleToTheOutage(t *testing.T) {
 					}
 				})
 			}
+			t.Logf("%.2f s over the floor", total/seeds)
 			assert.LessOrEqual(t, total/seeds, c.seconds)
 		})
 	}
@@ -131,5 +137,26 @@ func TestAFleetFailsOverCloseToTheFloor(t *testing.T) {
 		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.15)
 		assert.LessOrEqual(t, cost.Calls, 6*100)
 		assert.Less(t, cost.ThrottledShare(), 0.1)
+	})
+}
+
+func TestAGuardedFleetFailsOverCloseToTheFloor(t *testing.T) {
+	onPrimaries(t, workload.GuestSteps, shape{count: 100, parallelism: 100}, func(t *testing.T, s *stack) {
+		cost := s.failOver()
+		assert.InDelta(t, 42.4, cost.Floor, 0.5)
+		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.15)
+		assert.Empty(t, s.sim.Default().UncleanDetaches())
+
+		stopped := map[string]time.Time{}
+		for _, command := range s.sim.Default().Commands() {
+			if strings.Contains(command.Comment, "before-detaching") {
+				stopped[command.InstanceID] = command.Sent
+			}
+		}
+		for _, change := range s.sim.Transitions() {
+			if change.Kind == awssim.VolumeDetached {
+				assert.Less(t, change.Start.Sub(stopped[change.InstanceID]), 5*time.Second, "down and waiting for its turn")
+			}
+		}
 	})
 }

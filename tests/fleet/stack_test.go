@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
-	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/provider"
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 )
@@ -39,6 +38,7 @@ type declared struct {
 type shape struct {
 	kind               workload.Kind
 	count, parallelism int
+	disksPerHost       int // in a failover, if more than one
 	seed               uint64
 	otherVolumes       int     // listed before the stack's own
 	raisedLimits       float64 // a multiple of AWS's defaults, if set
@@ -58,7 +58,6 @@ func newStack(t *testing.T, shape shape) *stack {
 	options := awssim.Realistic
 	options.Seed, options.RateLimit = shape.seed, max(shape.raisedLimits, 1)
 	sim := awssim.New(options)
-	simguest.InstallEverywhere(sim)
 	t.Cleanup(sim.Close)
 	sim.Default().AddIdleVolumes(shape.otherVolumes)
 	return &stack{t: t, sim: sim, rateLimit: options.RateLimit, parallelism: shape.parallelism}

@@ -21,8 +21,10 @@ type Cost struct {
 	Notice float64
 	// Floor is the time that the mean latency, the write buckets and the parallelism force.
 	Floor float64
-	// Outage is what the failover of one volume adds to AWS's own time.
-	Outage float64 `json:",omitempty"`
+	// LeanFloor is Floor for a provider that would stop a service without a dry run of its detach.
+	LeanFloor float64 `json:",omitempty"`
+	// Downtime is a failover's outage, and Outage what that adds to the time of AWS and the scripts.
+	Downtime, Outage float64 `json:",omitempty"`
 }
 
 // Measure returns the cost of all that sim has logged. RateLimit is as in [awssim.Options].
@@ -30,14 +32,14 @@ func Measure(sim *awssim.Sim, rateLimit float64, parallelism int) Cost {
 	calls, changes := sim.Calls(), sim.Transitions()
 	cost := Cost{Calls: len(calls), ByAction: map[string]int{}}
 	var last time.Time
-	dryRuns := 0
+	dryRuns := map[string]int{}
 	for _, call := range calls {
 		cost.ByAction[call.Action]++
 		switch {
 		case call.Throttled:
 			cost.Throttled++
 		case call.DryRun:
-			dryRuns++
+			dryRuns[call.Action]++
 		case isListing(call):
 			cost.Listings++
 		}
@@ -60,16 +62,29 @@ func Measure(sim *awssim.Sim, rateLimit float64, parallelism int) Cost {
 		return cost
 	}
 	cost.Notice = last.Sub(changes[len(changes)-1].End).Seconds()
-	cost.Floor = max(
-		queueTime(max(joins.count, removals.count), rateLimit)+removals.mean()+joins.mean(),
-		// A dry run spends a token of the attach's bucket. The floor allows one for each attach.
-		queueTime(joins.count+min(dryRuns, joins.count), rateLimit)+joins.mean(),
+	scripts := stepsSince(sim.Default(), calls[0].Start)
+	// A dry run spends a token of its action's bucket. The floor allows one for each attach and each detach.
+	queue := func(p phase, action string) float64 {
+		return queueTime(p.count+min(dryRuns[action], p.count), rateLimit)
+	}
+	move := removals.mean() + joins.mean() + scripts.seconds()
+	cost.LeanFloor = max(
+		queueTime(max(joins.count, removals.count), rateLimit)+move,
+		queue(joins, "AttachVolume")+joins.mean(),
+		queueTime(min(len(scripts.before), removals.count)+min(len(scripts.after), joins.count), rateLimit),
 		(joins.seconds+removals.seconds)/float64(parallelism),
 	)
-	if joins.count == 1 && removals.count == 1 {
-		cost.Outage = addedOutage(calls, changes)
+	cost.Floor = max(cost.LeanFloor, queue(removals, "DetachVolume")+move)
+	if joins.count == removals.count {
+		downtime, floor := outage(calls, changes, scripts)
+		cost.Downtime, cost.Outage = downtime, downtime-floor
 	}
 	return cost
+}
+
+// isListing tells whether a call asks for volumes without naming them.
+func isListing(call awssim.Call) bool {
+	return call.Action == "DescribeVolumes" && !call.Mentions("volume-id") && call.Params["VolumeId.1"] == ""
 }
 
 // A phase adds up the changes in one direction.
@@ -87,7 +102,7 @@ func (p *phase) mean() float64 { return p.seconds / float64(max(p.count, 1)) }
 
 // queueTime returns how long the last of so many writes of one action waits for its token.
 func queueTime(writes int, rateLimit float64) float64 {
-	// All six actions that make or end a join have a bucket of this size.
+	// SendCommand and all six actions that make or end a join have a bucket of this size.
 	bucket := awssim.DefaultRateLimit(awssim.Call{Service: awssim.EC2, Action: "AttachVolume"})
 	return max(float64(writes)-bucket.Burst*rateLimit, 0) / (bucket.PerSecond * rateLimit)
 }

@@ -1,10 +1,8 @@
 package workload
 
 import (
-	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
@@ -14,8 +12,8 @@ import (
 const (
 	// RoundTrip is the time of a call from a laptop or a CI runner.
 	RoundTrip = 150 * time.Millisecond
-	// scriptTime is how long each of the user's commands runs.
-	scriptTime = 2 * time.Second
+	// scriptTime is how long an agent takes over a script, not counting any wait for its device.
+	scriptTime = 200 * time.Millisecond
 )
 
 // A Guard is how a failover keeps the guest from losing writes.
@@ -24,31 +22,32 @@ type Guard string
 // The guards, as tables name them.
 const (
 	Unguarded    Guard = ""
+	Default      Guard = "no option set"
 	StopAndStart Guard = "stop and start"
-	GuestSteps   Guard = "unmount and both commands"
+	GuestSteps   Guard = "guarded"
 )
 
 var guardInputs = map[Guard]map[string]any{
 	Unguarded:    {"unmountBeforeDetaching": false},
 	StopAndStart: {"stopInstanceBeforeDetaching": true, "startInstanceAfterDetaching": true},
 	GuestSteps: {
-		"unmountBeforeDetaching": true,
 		"commandBeforeDetaching": "systemctl stop db",
 		"commandAfterAttaching":  `mount "$DEVICE" /data && systemctl start db`,
 	},
 }
 
-// ArrangeFailover creates count volumes, each with a primary and a standby of
-// its own, and returns the inputs of the attachments to each.
-func (g Guard) ArrangeFailover(cloud *awssim.Region, count int) (primaries, standbys []map[string]any) {
+// ArrangeFailover creates count volumes, so many for each pair of a primary and
+// a standby, and returns the inputs of the attachments to each.
+func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (primaries, standbys []map[string]any) {
 	for i := range count {
 		volume := cloud.AddVolume(awssim.VolumeSpec{ID: fmt.Sprintf("vol-1%016x", i)})
 		on := func(prefix string) map[string]any {
-			instance := cloud.AddInstance(awssim.InstanceSpec{ID: fmt.Sprintf("%s%016x", prefix, i)})
-			if g == GuestSteps {
-				installGuest(cloud, instance)
+			instance := fmt.Sprintf("%s%016x", prefix, i/perHost)
+			if i%perHost == 0 {
+				simguest.Install(cloud, cloud.AddInstance(awssim.InstanceSpec{ID: instance})).SetScriptTime(scriptTime)
 			}
-			inputs := map[string]any{"volumeId": volume, "instanceId": instance, "device": "/dev/sdf"}
+			device := fmt.Sprintf("/dev/sd%c", 'f'+i%perHost)
+			inputs := map[string]any{"volumeId": volume, "instanceId": instance, "device": device}
 			maps.Copy(inputs, guardInputs[g])
 			return inputs
 		}
@@ -57,29 +56,23 @@ func (g Guard) ArrangeFailover(cloud *awssim.Region, count int) (primaries, stan
 	return primaries, standbys
 }
 
-func installGuest(cloud *awssim.Region, instanceID string) {
-	guest := simguest.Install(cloud, instanceID)
-	guest.OnCommand(func(ctx context.Context, command simguest.Command) awssim.CommandResult {
-		time.Sleep(scriptTime)
-		return guest.Succeed(ctx, command)
-	})
-}
-
-// addedOutage returns the seconds from the first write of one volume's failover
-// until the standby can use it, less what AWS and the scripts took for their steps.
-func addedOutage(calls []awssim.Call, changes []awssim.Transition) float64 {
-	first := slices.IndexFunc(calls, awssim.Call.IsWrite)
-	var usable time.Time
-	var own time.Duration
-	for _, change := range changes {
-		if change.Kind != awssim.InstanceStarted { // the disk has no need to wait for the old instance
-			usable, own = change.End, own+change.End.Sub(change.Start)
-		}
+// ArrangeService is ArrangeFailover for one server's disk, interface and registration, in the order of their moves.
+func (g Guard) ArrangeService(cloud *awssim.Region) (primary, standby []map[string]any) {
+	primary, standby = g.ArrangeFailover(cloud, 1, 1)
+	nic := cloud.AddInterface(awssim.InterfaceSpec{ID: fmt.Sprintf("eni-1%016x", 0)})
+	service := cloud.AddService(awssim.ServiceSpec{ID: fmt.Sprintf("srv-%016x", 0)})
+	complete := func(joins []map[string]any) []map[string]any {
+		instance := joins[0]["instanceId"]
+		return append(joins,
+			map[string]any{
+				"networkInterfaceId": nic, "instanceId": instance, "deviceIndex": 1,
+				"commandBeforeDetaching": `ip link set "$INTERFACE" down`,
+				"commandAfterAttaching":  `ip link set "$INTERFACE" up`,
+			},
+			map[string]any{
+				"serviceId": service, "instanceId": instance,
+				"attributes": map[string]any{"AWS_INSTANCE_IPV4": "10.0.0.12"},
+			})
 	}
-	return (usable.Sub(calls[first].Start) - own).Seconds()
-}
-
-// isListing tells whether a call asks for volumes without naming them.
-func isListing(call awssim.Call) bool {
-	return call.Action == "DescribeVolumes" && !call.Mentions("volume-id") && call.Params["VolumeId.1"] == ""
+	return complete(primary), complete(standby)
 }

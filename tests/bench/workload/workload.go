@@ -4,6 +4,7 @@ package workload
 
 import (
 	"fmt"
+	"maps"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 )
@@ -39,6 +40,17 @@ func (k Kind) Token() string {
 	}[k]
 }
 
+// KindOf returns the kind of resource that takes the given inputs.
+func KindOf(inputs map[string]any) Kind {
+	switch {
+	case inputs["volumeId"] != nil:
+		return Volume
+	case inputs["networkInterfaceId"] != nil:
+		return Interface
+	}
+	return Registration
+}
+
 // Arrange creates both ends of count joins, and returns the inputs of each join.
 // The IDs are the same every time, so that one seed gives every tool the same latencies.
 func (k Kind) Arrange(cloud *awssim.Region, count int) []map[string]any {
@@ -56,7 +68,8 @@ func (k Kind) Arrange(cloud *awssim.Region, count int) []map[string]any {
 		case Volume:
 			id := cloud.AddVolume(awssim.VolumeSpec{ID: fmt.Sprintf("vol-1%016x", i)})
 			device := fmt.Sprintf("/dev/sd%c", 'f'+slot)
-			joins[i] = map[string]any{"volumeId": id, "instanceId": parent, "device": device, "unmountBeforeDetaching": false}
+			joins[i] = map[string]any{"volumeId": id, "instanceId": parent, "device": device}
+			maps.Copy(joins[i], guardInputs[Unguarded])
 		case Interface:
 			id := cloud.AddInterface(awssim.InterfaceSpec{ID: fmt.Sprintf("eni-1%016x", i)})
 			joins[i] = map[string]any{"networkInterfaceId": id, "instanceId": parent, "deviceIndex": 1 + slot}
