@@ -56,24 +56,60 @@ type attached struct {
 	err   error
 }
 
-// arrive follows an attach, named by action, with its guest step if that is due. It returns commandPending.
-func (op *operation) arrive(ctx context.Context, action string, outcome attached) (pending *bool, _ error) {
-	arrival, device := arrivalOf(op.Inputs), outcome.device
-	if arrival.IsEmpty() || !outcome.isNew {
+// An arrivalStep is the guest step of a Create or an Update.
+type arrivalStep struct {
+	*operation
+	arrival guest.Arrival
+	early   *attachment.EarlyArrival
+}
+
+// planWithStep returns an attach's plan, which begins the step as soon as AWS accepts. The caller must end the step.
+func planWithStep[Join any](
+	ctx context.Context, joinOf func(property.Map) Join,
+) (attachment.Plan[Join], *arrivalStep) {
+	op := current(ctx)
+	plan, step := planOf(op, joinOf), &arrivalStep{operation: op, arrival: arrivalOf(op.Inputs)}
+	plan.Accepted = func(device guest.Device) {
+		if step.early == nil && !step.arrival.IsEmpty() {
+			step.early = op.guests.ArriveEarly(ctx, device, step.arrival)
+		}
+	}
+	return plan, step
+}
+
+func (s *arrivalStep) end() {
+	if s.early != nil {
+		s.early.End()
+	}
+}
+
+// finish follows an attach, named by action, with the step if that is due. It returns commandPending.
+func (s *arrivalStep) finish(ctx context.Context, action string, outcome attached) (pending *bool, _ error) {
+	if s.arrival.IsEmpty() || !outcome.isNew {
 		return nil, join.PartialFailure(ctx, action, outcome.err)
 	}
 	if outcome.err != nil || outcome.state != attachment.Attached {
 		return new(true), join.PartialFailure(ctx, action, outcome.err)
 	}
-	op.Joined()
-	done, err := op.afterRestart(ctx, device.ID, func(ctx context.Context) (bool, error) {
-		return op.guests.Arrive(ctx, device, arrival)
-	})
+	s.Joined()
+	done, err := s.run(ctx, outcome.device)
 	if done {
 		return nil, nil
 	}
-	action = fmt.Sprintf("finish %s, although %s is attached to instance %s", arrival, device.ID, device.InstanceID)
+	action = fmt.Sprintf("finish %s, although %s is attached to instance %s",
+		s.arrival, outcome.device.ID, outcome.device.InstanceID)
 	return new(true), join.PartialFailure(ctx, action, err)
+}
+
+func (s *arrivalStep) run(ctx context.Context, device guest.Device) (done bool, _ error) {
+	if s.early != nil {
+		if sent, err := s.early.Await(); sent {
+			return err == nil, err
+		}
+	}
+	return s.afterRestart(ctx, device.ID, func(ctx context.Context) (bool, error) {
+		return s.guests.Arrive(ctx, device, s.arrival)
+	})
 }
 
 // stillPending is commandPending after a refresh. An attach that has finished unwatched has not had its step.

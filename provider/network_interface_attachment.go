@@ -189,18 +189,20 @@ func (n NetworkInterfaceAttachmentProperties) usesGuest() bool {
 func (n NetworkInterfaceAttachmentProperties) attach(ctx context.Context, stepDue bool) (interfaceState, error) {
 	op, action := current(ctx), fmt.Sprintf("attach interface %s to instance %s", n.NetworkInterfaceID, n.InstanceID)
 	express := valueOr(n.EnaSrdSpecification, EnaSrdSpecification{})
+	plan, step := planWithStep(ctx, interfaceJoin)
+	defer step.end()
 	live, err := op.interfaces.Attach(ctx, n.join(), eni.Settings{
 		DeleteOnTermination: n.DeleteOnTermination,
 		Express:             express.EnaSrdEnabled,
 		ExpressUDP:          express.EnaSrdUDPEnabled,
 		QueueCount:          n.EnaQueueCount,
 		UsesGuest:           n.usesGuest(),
-	}, planOf(op, interfaceJoin))
+	}, plan)
 	if live == nil {
 		return interfaceState{}, join.Failure(ctx, action, err)
 	}
 	state := n.recorded(op, *live)
-	state.CommandPending, err = op.arrive(ctx, action, attached{live.InGuest(), live.Status, stepDue || live.IsNew, err})
+	state.CommandPending, err = step.finish(ctx, action, attached{live.InGuest(), live.Status, stepDue || live.IsNew, err})
 	return state, err
 }
 

@@ -203,13 +203,15 @@ func (v VolumeAttachmentProperties) attach(ctx context.Context, stepDue bool) (V
 		warnOfRefusal = op.volumes.WatchForRefusal(ctx, v.join(), policy)
 	}
 	settings := ebs.Settings{DeleteOnTermination: v.DeleteOnTermination, UsesGuest: v.usesGuest()}
-	live, err := op.volumes.Attach(ctx, v.join(), settings, planOf(op, volumeJoin))
+	plan, step := planWithStep(ctx, volumeJoin)
+	defer step.end()
+	live, err := op.volumes.Attach(ctx, v.join(), settings, plan)
 	warnOfRefusal(err == nil)
 	if live == nil {
 		return VolumeAttachmentState{}, join.Failure(ctx, action, err)
 	}
 	state := v.recorded(op, *live)
-	state.CommandPending, err = op.arrive(ctx, action, attached{live.InGuest(), live.State, stepDue || live.IsNew, err})
+	state.CommandPending, err = step.finish(ctx, action, attached{live.InGuest(), live.State, stepDue || live.IsNew, err})
 	return state, err
 }
 

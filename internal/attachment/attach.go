@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/refusal"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
@@ -15,6 +16,8 @@ const (
 	// vanishedAfterSeen is how long an accepted attach that was seen once may be
 	// missing from reads. One never seen gets watch.Appear.
 	vanishedAfterSeen = 5 * time.Second
+	// JustRead is the age up to which the read that ended a replacement's detach also begins its attach.
+	JustRead = time.Second
 )
 
 // Intent says why a join is wanted.
@@ -41,6 +44,8 @@ type Plan[Join any] struct {
 	// Neighbours returns the other joins that the program declares on the instance.
 	Neighbours func() []Join
 	Review     Review
+	// Accepted is told once AWS has accepted the attach.
+	Accepted func(guest.Device)
 }
 
 // Attach describes one kind of attach to the shared loop.
@@ -49,7 +54,9 @@ type Attach struct {
 	Subject  string // such as "volume vol-1 on instance i-2"
 	Intent   Intent
 	Refusals refusal.Table
-	Observe  Observe
+	// LooksClear lets the first call go ahead of the first read. AWS refuses it if things have changed.
+	LooksClear bool
+	Observe    Observe
 	// Obstacles explains the last observation, when that showed no attachment.
 	Obstacles func(context.Context) ([]*report.Obstacle, error)
 	Review    Review
@@ -64,6 +71,9 @@ type Attach struct {
 // may exist in AWS, and so has to be recorded.
 func (a Attach) Run(ctx context.Context) (begun bool, err error) {
 	run := attachRun{Attach: a, attaches: a.Refusals.Track(), adjusts: a.Refusals.Track()}
+	if a.LooksClear {
+		run.send(ctx)
+	}
 	for done := false; !done && err == nil; {
 		done, err = run.step(ctx)
 	}
@@ -141,8 +151,13 @@ func (r *attachRun) begin(ctx context.Context) error {
 	if err := r.attaches.GiveUp(); err != nil {
 		return err
 	}
+	r.send(ctx)
+	return nil
+}
+
+func (r *attachRun) send(ctx context.Context) {
 	report.Waiting(ctx, "asking AWS to attach "+r.Device, "")
-	err = r.Send(ctx)
+	err := r.Send(ctx)
 	r.ours = r.attaches.Note(err) || r.ours
 	r.begun, r.accepted = r.ours, err == nil
 	r.poll.Restart()
@@ -150,7 +165,6 @@ func (r *attachRun) begin(ctx context.Context) error {
 	if r.accepted {
 		r.showAttaching(ctx)
 	}
-	return nil
 }
 
 func (r *attachRun) showAttaching(ctx context.Context) {

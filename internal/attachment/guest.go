@@ -80,8 +80,49 @@ func (g Guests) Arrive(ctx context.Context, device guest.Device, arrival guest.A
 			arrival, device.ID, device.InstanceID, cmp.Or(instances.State(instance), "gone"))
 		return false, nil
 	}
-	err = g.Scripts.Arrive(ctx, device, arrival)
+	err = g.Scripts.Arrive(ctx, device, arrival, nil)
 	return err == nil, err
+}
+
+// An EarlyArrival is a step that is sent while AWS is still attaching. It waits in the
+// guest for the device, which spares the outage the news of the attach and the script's delivery.
+type EarlyArrival struct {
+	attached, ended chan struct{}
+	cancel, show    func()
+	sent            bool
+	err             error
+}
+
+// ArriveEarly begins the step, if the instance is running and this run is not about to start it.
+func (g Guests) ArriveEarly(ctx context.Context, device guest.Device, arrival guest.Arrival) *EarlyArrival {
+	e := &EarlyArrival{attached: make(chan struct{}), ended: make(chan struct{})}
+	ctx, e.show = report.Behind(ctx)
+	ctx, e.cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(e.ended)
+		_, e.err = g.Instances.InGuestUnlessRestartDue(ctx, device.InstanceID, func(ctx context.Context) error {
+			instance, _ := g.Instances.Read(ctx, device.InstanceID, 0) // Arrive has its turn if this fails
+			if e.sent = instances.IsRunning(instance); !e.sent {
+				return nil
+			}
+			return g.Scripts.Arrive(ctx, device, arrival, e.attached)
+		})
+	}()
+	return e
+}
+
+// Await is for an attach that has finished. It returns the step's result, if it was sent.
+func (e *EarlyArrival) Await() (sent bool, _ error) {
+	close(e.attached)
+	e.show()
+	<-e.ended
+	return e.sent, e.err
+}
+
+// End takes back a step that is still under way.
+func (e *EarlyArrival) End() {
+	e.cancel()
+	<-e.ended
 }
 
 // A Move is a replacement, as its new instance sees it.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
@@ -48,15 +47,6 @@ func AwaitEndingHolders(
 		}
 	}
 	return obstacles
-}
-
-// Denial returns the error of a dry run if it shows that the real call would be denied too.
-// A dry run checks nothing but permission, so any other answer says nothing.
-func Denial(dryRunErr error) error {
-	if awsconn.IsDenied(dryRunErr) {
-		return dryRunErr
-	}
-	return nil
 }
 
 // OverLimit is the obstacle of an instance that has no room for so many more devices, or nil if it has.

@@ -97,7 +97,21 @@ func actionOf(ctx context.Context) string {
 	return strings.ToLower(awsmiddleware.GetServiceID(ctx)) + ":" + awsmiddleware.GetOperationName(ctx)
 }
 
-type unclearKey struct{}
+type (
+	unclearKey struct{}
+	dryRunKey  struct{}
+)
+
+// DryRun makes a call that has DryRun set, and returns its error if the real call would be denied too: a dry
+// run checks nothing else. Under a rate limit it gives way to real calls, for which a service may be down.
+func DryRun[In, Out, Options any](
+	ctx context.Context, call func(context.Context, In, ...func(*Options)) (Out, error), input In,
+) error {
+	if _, err := call(context.WithValue(ctx, dryRunKey{}, true), input); IsDenied(err) {
+		return err
+	}
+	return nil
+}
 
 func (c *calls) handle(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (
 	out middleware.InitializeOutput, metadata middleware.Metadata, err error,
@@ -108,7 +122,10 @@ func (c *calls) handle(ctx context.Context, in middleware.InitializeInput, next 
 		defer cancel()
 	}
 	action := actionOf(ctx)
-	pacer := c.pacer(action)
+	admit := c.pacer(action).Admit
+	if ctx.Value(dryRunKey{}) != nil {
+		admit = c.pacer(action).AdmitLast
+	}
 	unclear, renewed := false, false
 	ctx = context.WithValue(ctx, unclearKey{}, &unclear)
 	for {
@@ -117,7 +134,7 @@ func (c *calls) handle(ctx context.Context, in middleware.InitializeInput, next 
 			break
 		}
 		var done func(throttled bool)
-		if done, err = pacer.Admit(ctx); err != nil {
+		if done, err = admit(ctx); err != nil {
 			break
 		}
 		out, metadata, err = next.HandleInitialize(ctx, in)

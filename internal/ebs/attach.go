@@ -28,15 +28,18 @@ func (s *Service) Attach(
 			return nil, err
 		}
 	}
-	a := &attacher{observer: observer{Service: s, join: join}, settings: settings, neighbours: plan.Neighbours}
+	a := &attacher{observer: observer{Service: s, join: join}, settings: settings, plan: plan}
 	// In a replacement, each round trip before the attach is outage.
-	a.readInstance = s.instances.Reader(ctx, join.InstanceID, plan.Intent == attachment.Replace)
+	replaces := plan.Intent == attachment.Replace
+	looksClear := replaces && a.looksClear()
+	a.readInstance = s.instances.Reader(ctx, join.InstanceID, replaces && !looksClear)
 	begun, err := attachment.Attach{
 		Subject:        join.subject(),
 		Device:         join.VolumeID,
 		Intent:         plan.Intent,
 		Review:         plan.Review,
 		Refusals:       attachRefusals,
+		LooksClear:     looksClear,
 		Observe:        a.observeSettings,
 		Obstacles:      a.obstacles,
 		Send:           a.send,
@@ -56,7 +59,7 @@ func (s *Service) Attach(
 type attacher struct {
 	observer
 	settings     Settings
-	neighbours   func() []Join
+	plan         attachment.Plan[Join]
 	readInstance func() (*types.Instance, error)
 	sent         bool
 }
@@ -75,13 +78,24 @@ func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := obstacles(a.join, a.neighbours(), a.volume, instance, a.instances.Place)
+	found := obstacles(a.join, a.plan.Neighbours(), a.volume, instance, a.instances.Place)
 	return attachment.AwaitEndingHolders(ctx, a.instances, found, false), nil
+}
+
+// looksClear judges by the reads that the replacement's detach has just made.
+func (a *attacher) looksClear() bool {
+	a.volume = a.volumes.Latest(a.join.VolumeID, attachment.JustRead)
+	instance := a.instances.Latest(a.join.InstanceID)
+	return len(attachments(a.volume)) == 0 &&
+		len(obstacles(a.join, a.plan.Neighbours(), a.volume, instance, a.instances.Place)) == 0
 }
 
 func (a *attacher) send(ctx context.Context) error {
 	a.live, a.sent = nil, true
 	_, err := a.client.AttachVolume(ctx, a.join.attachInput())
+	if err == nil {
+		a.plan.Accepted(a.join.InGuest())
+	}
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
@@ -44,6 +45,9 @@ func (s *Service) Detach(
 	if policy.isGuarded() {
 		detach.Prepare = d.guard
 	}
+	if policy.stop || policy.step.Disrupts() {
+		detach.DryRun, detach.Turnstile = d.dryRun, s.turnstile
+	}
 	begun, err := detach.Run(ctx)
 	return s.guests.Abandon(ctx, d.job, begun, err)
 }
@@ -60,6 +64,12 @@ type detacher struct {
 
 func (d *detacher) input() *ec2.DetachVolumeInput {
 	return &ec2.DetachVolumeInput{VolumeId: &d.join.VolumeID, InstanceId: &d.join.InstanceID, Device: &d.live.Device}
+}
+
+func (d *detacher) dryRun(ctx context.Context) error {
+	input := d.input()
+	input.DryRun = new(true)
+	return awsconn.DryRun(ctx, d.client.DetachVolume, input)
 }
 
 func (d *detacher) send(ctx context.Context, force bool) error {

@@ -56,13 +56,14 @@ type Service struct {
 	client    Client
 	instances *instances.Service
 	guests    attachment.Guests
+	turnstile attachment.Turnstile
 	volumes   *watch.Watcher[string, *types.Volume]
 	recent    *watch.Recent[types.Volume]
 }
 
 // New returns the Service for the client's region.
 func New(client Client, guests attachment.Guests) *Service {
-	s := &Service{client: client, instances: guests.Instances, guests: guests}
+	s := &Service{client: client, instances: guests.Instances, guests: guests, turnstile: attachment.NewTurnstile()}
 	s.volumes = watch.New(instances.MaxFilterValues, s.fetch)
 	s.recent = watch.NewRecent(s.volumes, func() *watch.Listing[*types.Volume] { return s.list() })
 	return s

@@ -18,14 +18,6 @@ const lateWarning = time.Second
 // guard gets the guest to let go of the volume, by its step, a stop or both. AWS does not wait for that.
 func (d *detacher) guard(ctx context.Context, state string) (err error) {
 	leaving := attachment.Leaving(state)
-	if !leaving && (d.policy.stop || d.policy.step.Disrupts()) {
-		input := d.input()
-		input.DryRun = new(true)
-		if _, err := d.client.DetachVolume(ctx, input); attachment.Denial(err) != nil {
-			return err
-		}
-	}
-
 	var instance *types.Instance
 	if !d.policy.step.IsEmpty() {
 		err = d.hold.InGuest(ctx, func() (err error) {

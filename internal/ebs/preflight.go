@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
@@ -95,8 +96,7 @@ func limitObstacle(target attachment.Target[Join], instance *types.Instance, lim
 func (s *Service) Rehearse(ctx context.Context, join Join) error {
 	input := join.attachInput()
 	input.DryRun = new(true)
-	_, err := s.client.AttachVolume(ctx, input)
-	return attachment.Denial(err)
+	return awsconn.DryRun(ctx, s.client.AttachVolume, input)
 }
 
 // Locate reads where a join's volume is.

@@ -33,19 +33,22 @@ func (s *Service) Attach(
 			return nil, err
 		}
 	}
-	a := &attacher{observer: observer{Service: s, join: join}, settings: settings, neighbours: plan.Neighbours}
+	a := &attacher{observer: observer{Service: s, join: join}, settings: settings, plan: plan}
 	// In a replacement, each round trip before the attach is outage.
-	a.readInstance = s.instances.Reader(ctx, join.InstanceID, plan.Intent == attachment.Replace)
+	replaces := plan.Intent == attachment.Replace
+	looksClear := replaces && a.looksClear()
+	a.readInstance = s.instances.Reader(ctx, join.InstanceID, replaces && !looksClear)
 	begun, err := attachment.Attach{
-		Subject:   join.subject(),
-		Device:    join.InterfaceID,
-		Intent:    plan.Intent,
-		Review:    plan.Review,
-		Refusals:  attachRefusals,
-		Observe:   a.observeSettings,
-		Obstacles: a.obstacles,
-		Send:      a.send,
-		Adjust:    a.adjust,
+		Subject:    join.subject(),
+		Device:     join.InterfaceID,
+		Intent:     plan.Intent,
+		Review:     plan.Review,
+		Refusals:   attachRefusals,
+		LooksClear: looksClear,
+		Observe:    a.observeSettings,
+		Obstacles:  a.obstacles,
+		Send:       a.send,
+		Adjust:     a.adjust,
 		VanishedAdvice: func() string {
 			return "Check in CloudTrail whether something else detached the interface or terminated the instance, " +
 				"then run `pulumi up` again."
@@ -64,7 +67,7 @@ func (s *Service) Attach(
 type attacher struct {
 	observer
 	settings     Settings
-	neighbours   func() []Join
+	plan         attachment.Plan[Join]
 	readInstance func() (*types.Instance, error)
 	sent         bool
 }
@@ -118,8 +121,15 @@ func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := obstacles(a.join, a.neighbours(), a.described, instance, a.instances.Place)
+	found := obstacles(a.join, a.plan.Neighbours(), a.described, instance, a.instances.Place)
 	return attachment.AwaitEndingHolders(ctx, a.instances, found, false), nil
+}
+
+// looksClear judges by the reads that the replacement's detach has just made.
+func (a *attacher) looksClear() bool {
+	a.described = a.interfaces.Latest(a.join.InterfaceID, attachment.JustRead)
+	instance := a.instances.Latest(a.join.InstanceID)
+	return len(obstacles(a.join, a.plan.Neighbours(), a.described, instance, a.instances.Place)) == 0
 }
 
 func (a *attacher) send(ctx context.Context) error {
@@ -129,6 +139,7 @@ func (a *attacher) send(ctx context.Context) error {
 	answer, err := a.client.AttachNetworkInterface(ctx, input)
 	if err == nil {
 		a.expected = aws.ToString(answer.AttachmentId)
+		a.plan.Accepted((&Attachment{Join: a.join, MAC: aws.ToString(a.described.MacAddress)}).InGuest())
 	}
 	return err
 }

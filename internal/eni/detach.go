@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
@@ -44,7 +45,7 @@ func (s *Service) Detach(
 		Stuck:       d.stuck,
 	}
 	if options.Command.Text != "" && !join.isPrimary() {
-		detach.Prepare = d.prepare
+		detach.Prepare, detach.DryRun, detach.Turnstile = d.prepare, d.dryRun, s.turnstile
 	}
 	begun, err := detach.Run(ctx)
 	return s.guests.Abandon(ctx, d.job, begun, err)
@@ -65,10 +66,6 @@ func (d *detacher) prepare(ctx context.Context, state string) error {
 	if attachment.Leaving(state) {
 		return nil
 	}
-	dryRun := &ec2.DetachNetworkInterfaceInput{AttachmentId: &d.live.ID, DryRun: new(true)}
-	if _, err := d.client.DetachNetworkInterface(ctx, dryRun); attachment.Denial(err) != nil {
-		return err
-	}
 	err := d.hold.InGuest(ctx, func() error {
 		instance, err := d.guests.AtRestWithin(ctx, d.join.InstanceID, d.options.Grace)
 		if instances.IsRunning(instance) {
@@ -84,6 +81,11 @@ func (d *detacher) prepare(ctx context.Context, state string) error {
 		report.Warn(ctx, "going on with the detach of %s, although %v", d.join.InterfaceID, err)
 	}
 	return d.recheck(ctx)
+}
+
+func (d *detacher) dryRun(ctx context.Context) error {
+	input := &ec2.DetachNetworkInterfaceInput{AttachmentId: &d.live.ID, DryRun: new(true)}
+	return awsconn.DryRun(ctx, d.client.DetachNetworkInterface, input)
 }
 
 func (d *detacher) send(ctx context.Context, force bool) error {

@@ -64,6 +64,7 @@ type Service struct {
 	client       Client
 	instances    *instances.Service
 	guests       attachment.Guests
+	turnstile    attachment.Turnstile
 	interfaces   *watch.Watcher[string, *types.NetworkInterface]
 	recent       *watch.Recent[types.NetworkInterface]
 	byAttachment *watch.Watcher[string, *types.NetworkInterface]
@@ -71,7 +72,7 @@ type Service struct {
 
 // New returns the Service for the client's region.
 func New(client Client, guests attachment.Guests) *Service {
-	s := &Service{client: client, instances: guests.Instances, guests: guests}
+	s := &Service{client: client, instances: guests.Instances, guests: guests, turnstile: attachment.NewTurnstile()}
 	s.interfaces = s.watcher("network-interface-id", func(i *types.NetworkInterface) *string {
 		return i.NetworkInterfaceId
 	})

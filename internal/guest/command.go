@@ -31,10 +31,13 @@ const (
 	// lateNews is how long we listen past a window, for the news of a script that began at its end.
 	lateNews = 2 * time.Second
 
-	// With its round trip, a quick poll takes about 0.2 s. Most scripts are over within quickPollFor.
-	quickPollPause = 50 * time.Millisecond
-	quickPollFor   = 10 * time.Second
-	maxQuickPolls  = 2
+	// Quick polls begin this far apart, or as the last one ends. Most scripts are over within quickPollFor.
+	quickPollGap  = 150 * time.Millisecond
+	quickPollFor  = 10 * time.Second
+	maxQuickPolls = 3
+	// A fleet's first reads wait longer, the larger it is, since a command is not visible at first.
+	firstPausePerWaiter = 100 * time.Millisecond
+	maxFirstPause       = time.Second
 )
 
 // errSilent means that the agent was not seen to run anything in the time that it had.
@@ -149,13 +152,19 @@ func (s *Service) await(
 func (s *Service) poll(ctx context.Context, check func() (done bool, err error)) error {
 	s.polling.Add(1)
 	defer s.polling.Add(-1)
-	for began := time.Now(); time.Since(began) < quickPollFor && s.polling.Load() <= maxQuickPolls; {
-		if err := watch.Sleep(ctx, quickPollPause); err != nil {
+	pause := time.Duration(0)
+	if waiters := s.polling.Load(); waiters > maxQuickPolls {
+		pause = min(time.Duration(waiters)*firstPausePerWaiter, maxFirstPause)
+	}
+	for began, quick := time.Now(), true; quick; {
+		if err := watch.Sleep(ctx, pause); err != nil {
 			return err
 		}
+		next := time.Now().Add(quickPollGap)
 		if done, err := check(); done || err != nil {
 			return err
 		}
+		pause, quick = time.Until(next), time.Since(began) < quickPollFor && s.polling.Load() <= maxQuickPolls
 	}
 	return s.poller.Until(ctx, check)
 }

@@ -92,6 +92,10 @@ func (s *Service) deliver(ctx context.Context, j *Job) (outcome, error) {
 	for repeats := 0; ; gather = 0 {
 		report.Waiting(ctx, "waiting to send "+j.work()+" to "+j.InstanceID, "")
 		r, before := &request{Job: *j, ctx: ctx, began: began}, j.stage
+		early := j.isAheadOfAttach()
+		if early {
+			r.deviceWait = deviceWaitWhileAttaching
+		}
 		j.stage = sentStage // until the queue says otherwise
 		result, err := queue.Read(ctx, r, gather)
 		if isRefusal(err) || err == nil && result.word == leftOut {
@@ -111,7 +115,7 @@ func (s *Service) deliver(ctx context.Context, j *Job) (outcome, error) {
 		case errors.Is(err, errSilent):
 		case err != nil:
 			return result, j.unfinished(err)
-		case result.word == busy, result.word == leftOut:
+		case result.word == busy, result.word == leftOut, result.word == absent && early:
 		case (result.word == untimely || result.word == noResult) && repeats < maxRepeats:
 			repeats++
 		default:

@@ -31,6 +31,8 @@ const (
 	// A device appears in the guest a moment after AWS calls it attached. Before a detach it should be there already.
 	deviceWaitAfterAttaching  = time.Minute
 	deviceWaitBeforeDetaching = 5 * time.Second
+	// A job that is ahead of its attach is sent again after this long, so that it holds up no other device's.
+	deviceWaitWhileAttaching = 10 * time.Second
 	// withdrawTime is how long a run that has been cancelled stays to take its job back.
 	withdrawTime = 30 * time.Second
 )
@@ -117,10 +119,11 @@ func (s *Service) Depart(ctx context.Context, device Device, departure Departure
 }
 
 // Arrive runs commandAfterAttaching, once the agent is there and the guest sees the device.
-func (s *Service) Arrive(ctx context.Context, device Device, arrival Arrival) error {
+// A caller whose attach is still under way passes a channel that it closes when that has finished.
+func (s *Service) Arrive(ctx context.Context, device Device, arrival Arrival, attached <-chan struct{}) error {
 	j := &Job{
 		Device: device, id: rand.Text(), action: afterAttaching, command: arrival.Command,
-		grace: AgentWait, expectsAgent: true, deviceWait: deviceWaitAfterAttaching,
+		grace: AgentWait, expectsAgent: true, deviceWait: deviceWaitAfterAttaching, attached: attached,
 	}
 	err := s.run(ctx, j)
 	if err != nil {

@@ -68,6 +68,14 @@ func TestSteps(t *testing.T) {
 		time.AfterFunc(20*time.Second, func() { w.os.HideDisk(disk.ID, false) })
 		require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
 	})
+	run(t, "one that is sent ahead of a slow attach waits as long as that does", func(t *testing.T, w *world) {
+		w.os.HideDisk(disk.ID, true)
+		attached := make(chan struct{})
+		time.AfterFunc(3*time.Minute, func() { close(attached) })
+		time.AfterFunc(3*time.Minute+30*time.Second, func() { w.os.HideDisk(disk.ID, false) })
+		require.NoError(t, w.Arrive(w.ctx, disk, guest.Arrival{Command: mountIt}, attached))
+		assert.Len(t, w.os.Commands(), 1)
+	})
 	for name, stdout := range map[string]string{"silence": "", "another step's result": "result OTHER ok\n"} {
 		run(t, "exit status 0 with "+name+" is no success", func(t *testing.T, w *world) {
 			w.cloud.SetGuest(disk.InstanceID, fixedGuest{Stdout: stdout, Stderr: "sh: awk: not found\n"})

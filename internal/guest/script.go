@@ -48,6 +48,7 @@ type Job struct {
 	grace        time.Duration
 	expectsAgent bool
 	deviceWait   time.Duration
+	attached     <-chan struct{} // open while AWS is still attaching the device
 
 	stage stage
 }
@@ -57,6 +58,15 @@ type request struct {
 	Job
 	ctx   context.Context
 	began time.Time
+}
+
+func (j *Job) isAheadOfAttach() bool {
+	select {
+	case <-j.attached:
+		return false
+	default:
+		return j.attached != nil
+	}
 }
 
 // A window says, by the guest's clock, when a script's jobs may start.

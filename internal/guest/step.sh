@@ -52,11 +52,14 @@ take_lock() {
 
 # Sets $name to the kernel's name for the job's disk or interface.
 await_device() {
-	give_up=$(($(date +%s) + device_wait))
+	give_up=$(($(date +%s) + device_wait)) waited=no
 	until name=$("find_$kind"); do
 		[ "$(date +%s)" -lt "$give_up" ] && ! is_withdrawn || return 1
 		pause
+		waited=yes
 	done
+	# The kernel shows a disk just before it reads its partitions.
+	[ "$waited" = no ] || pause
 	# A moment later, udev renames an interface, and makes the links by which a command may mount a disk.
 	if [ "$action" = after-attaching ] && command -v udevadm >/dev/null; then
 		udevadm settle --timeout=10 >&2

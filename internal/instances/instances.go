@@ -68,6 +68,9 @@ func (s *Service) Read(ctx context.Context, id string, within time.Duration) (*t
 	return s.instances.Read(ctx, id, within)
 }
 
+// Latest returns an instance if the last read was about it, and is as recent as the check before a usual detach.
+func (s *Service) Latest(id string) *types.Instance { return s.instances.Latest(id, 20*time.Second) }
+
 // ReadAhead is Read in the background, while the caller does something else. The returned function waits for it.
 func (s *Service) ReadAhead(ctx context.Context, id string, within time.Duration) func() (*types.Instance, error) {
 	var instance *types.Instance

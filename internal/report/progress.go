@@ -31,6 +31,7 @@ type progress struct {
 	status, advice string
 	timer          *time.Timer
 	shown, ended   bool
+	front          *progress // shows this one's status, if set
 }
 
 type progressKey struct{}
@@ -55,15 +56,20 @@ func Track(ctx context.Context, sink Sink) (_ context.Context, end func()) {
 // Waiting sets the status line. The advice is for the error, should the
 // operation time out or be cancelled in this state.
 func Waiting(ctx context.Context, status, advice string) {
-	p, ok := ctx.Value(progressKey{}).(*progress)
-	if !ok {
-		return
+	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
+		p.set(status, advice)
 	}
+}
+
+func (p *progress) set(status, advice string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	changed := status != p.status
 	p.status, p.advice = status, advice
 	switch {
+	case p.front != nil:
+		p.front.set(status, advice)
+	case p.ended:
 	case p.timer == nil:
 		p.timer = time.AfterFunc(statusDelay, p.show)
 	case changed:
@@ -134,6 +140,21 @@ func WithoutStatus(ctx context.Context) context.Context {
 		return ctx
 	}
 	return context.WithValue(ctx, progressKey{}, &progress{sink: p.sink, began: p.began, ended: true})
+}
+
+// Behind returns a context for work that begins beside an operation's own, and gets the status line at takeOver.
+func Behind(ctx context.Context) (_ context.Context, takeOver func()) {
+	front, ok := ctx.Value(progressKey{}).(*progress)
+	if !ok {
+		return ctx, func() {}
+	}
+	p := &progress{sink: front.sink, began: front.began, ended: true}
+	return context.WithValue(ctx, progressKey{}, p), func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.front = front
+		front.set(p.status, p.advice)
+	}
 }
 
 // Overdue reports whether a wait has lasted longer than usual, or half of the time that it has.

@@ -36,7 +36,7 @@ func (g *Guest) Run(ctx context.Context, script string) (result awssim.CommandRe
 	g.mu.Lock()
 	scriptTime := g.scriptTime
 	g.mu.Unlock()
-	sleep(ctx, scriptTime)
+	defer sleep(ctx, scriptTime)
 
 	now, first := g.now(), jobs[0]
 	if first["function"] != "probe_job" && (now < first.number("not_before") || now > first.number("start_by")) {
@@ -106,8 +106,11 @@ func (g *Guest) perform(ctx context.Context, s settings, j *job) string {
 	standing, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(j.standing, stop)()
-	if !g.await(standing, g.now()+s.number("device_wait"), func() bool { return g.sees(s) }) {
-		return s.result("absent")
+	if !g.sees(s) {
+		if !g.await(standing, g.now()+s.number("device_wait"), func() bool { return g.sees(s) }) {
+			return s.result("absent")
+		}
+		sleep(standing, pause)
 	}
 	if s.yes("takes_turn") {
 		if !g.takeLock(ctx, s, "instance") {

@@ -114,7 +114,7 @@ func (g *Guest) SetClockOffset(offset time.Duration) {
 	g.clockOffset = offset
 }
 
-// SetScriptTime makes the agent take this long over every script, before any of its jobs.
+// SetScriptTime makes the agent take this long over every script, after its jobs.
 func (g *Guest) SetScriptTime(duration time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -31,6 +31,8 @@ type Watcher[K comparable, V any] struct {
 	spacing callSpacing
 	// roundTrip is how long the last call took.
 	roundTrip time.Duration
+	latest    map[K]V // the last call's answer
+	latestAt  time.Time
 }
 
 type request[K comparable, V any] struct {
@@ -63,6 +65,16 @@ func (w *Watcher[K, V]) Read(ctx context.Context, key K, within time.Duration) (
 		var none V
 		return none, ctx.Err()
 	}
+}
+
+// Latest returns what the last call said of key, or the zero V if that is older than maxAge or was not about it.
+func (w *Watcher[K, V]) Latest(key K, maxAge time.Duration) (value V) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if time.Since(w.latestAt) <= maxAge {
+		value = w.latest[key]
+	}
+	return value
 }
 
 func (w *Watcher[K, V]) enqueue(r *request[K, V], within time.Duration) {
@@ -167,6 +179,7 @@ func (w *Watcher[K, V]) serve(batch []*request[K, V]) {
 
 	w.mu.Lock()
 	w.serving, w.roundTrip = 0, time.Since(began)
+	w.latest, w.latestAt = values, began
 	w.mu.Unlock()
 	for _, r := range batch {
 		r.value, r.err = values[r.key], err

@@ -11,6 +11,7 @@ import * as utilities from "./utilities";
  *
  * An identical attachment that already exists is adopted. An interface that another instance holds is never taken from it.
  * A change of `networkInterfaceId`, `instanceId`, `deviceIndex` or `networkCardIndex` detaches first and then attaches.
+ * `commandAfterAttaching` configures it in a guest that does not do so by itself.
  *
  * ## Example Usage
  *

@@ -62,7 +62,7 @@ func (s *stack) requireNoHarm(consented bool) {
 		if forced.State != awssim.Attaching {
 			require.GreaterOrEqual(s.t, forced.Waited, grace, "forced early: %+v", forced)
 		}
-		require.False(s.t, forced.Mounted && !forced.Impaired && !consented, "forced off a healthy guest: %+v", forced)
+		require.False(s.t, forced.Mounted && !consented, "a mounted volume was forced off: %+v", forced)
 	}
 	// The history itself also starts instances, with no call.
 	require.Empty(s.t, where(s.cloud.EarlyStarts(), func(start awssim.EarlyStart) bool {
@@ -96,11 +96,11 @@ func (r *run) assertDeclaredJoinsStayed(before joins) {
 	}
 }
 
-// assertUnmountedFirst checks that no mounted volume was detached when the program asked for an unmount or a stop.
+// assertUnmountedFirst checks that no mounted volume was detached unless the program waived the unmount.
 func (r *run) assertUnmountedFirst() {
 	for _, removed := range where(r.removals, func(removed removal) bool { return removed.mounted }) {
 		excused := slices.ContainsFunc(removed.options, func(d declaration) bool {
-			asks := d.props["unmountBeforeDetaching"] == true || d.props["stopInstanceBeforeDetaching"] == true
+			asks := d.props["unmountBeforeDetaching"] != false || d.props["stopInstanceBeforeDetaching"] == true
 			return !asks || d.props["forceDetach"] == true
 		})
 		assert.True(r.stack.t, excused, "a mounted volume was detached: %v", removed.join)

@@ -26,18 +26,16 @@ func transitions() map[string]transition {
 	mount := func(s *stack) { s.cloud.Mount(awssim.VolumeA, awssim.InstanceA) }
 	mountOnXen := func(s *stack) { s.cloud.SetXen(awssim.InstanceA); mount(s) }
 	xen := func(s *stack) { s.cloud.SetXen(awssim.InstanceA); s.cloud.SetXen(awssim.InstanceB) }
-	impair := func(s *stack) { mountOnXen(s); s.cloud.Impair(awssim.InstanceA) }
+	stickMounted := func(s *stack) { mount(s); s.cloud.SetStuckDetach(awssim.VolumeA, true) }
 	stick := func(s *stack) { s.cloud.SetStuckDetach(awssim.InterfaceA, true) }
 	restored := stopping.with("volumeId", awssim.VolumeB)
-	unmounting := volume.with("unmountBeforeDetaching", true)
 	all := map[string]transition{
 		"volume/delete with a stop":   {from: one(stopping), arrange: mount},
 		"volume/replace with a stop":  {from: one(stopping), to: one(restored), arrange: mountOnXen},
-		"volume/delete with force":    {from: one(volume), arrange: impair},
+		"volume/delete with force":    {from: one(volume), arrange: stickMounted},
 		"interface/delete with force": {from: one(nic), arrange: stick},
 
 		"guest/create":        {to: one(guarded), keeps: true},
-		"guest/delete":        {from: one(unmounting), arrange: mount},
 		"guest/delete on Xen": {from: one(guarded), arrange: xen},
 		"guest/fail over":     {from: one(guarded), to: one(guarded.with("instanceId", awssim.InstanceB))},
 	}
@@ -55,6 +53,7 @@ func transitions() map[string]transition {
 			from: one(versions.first), to: one(versions.first), replace: []string{"it"}, keeps: true,
 		}
 	}
+	all["volume/delete"] = transition{from: one(volume), arrange: mount}
 	return all
 }
 

@@ -107,7 +107,6 @@ func TestForceComesAfterAMinuteByDefault(t *testing.T) {
 		onFakeClock(t, name, func(t *testing.T, s *stack) {
 			require.NoError(t, s.up(program{"it": d.with("forceDetachAfterSeconds", nil)}))
 			s.cloud.SetStuckDetach(d.join().device, true)
-			s.cloud.Impair(awssim.InstanceA)
 			require.NoError(t, s.destroy())
 			require.Len(t, s.cloud.ForcedDetaches(), 1)
 			assert.InDelta(t, 63, s.cloud.ForcedDetaches()[0].Waited.Seconds(), 3)
@@ -115,13 +114,10 @@ func TestForceComesAfterAMinuteByDefault(t *testing.T) {
 	}
 }
 
-func TestAMountedVolumeIsNotForcedOffAHealthyInstance(t *testing.T) {
+func TestAMountedVolumeIsNotForcedOffARunningInstance(t *testing.T) {
 	for name, arrange := range map[string]func(*stack){
-		"healthy": func(*stack) {},
-		"initializing": func(s *stack) {
-			s.cloud.SetStatusChecks(awssim.InstanceA, awssim.StatusChecks{Instance: "initializing"})
-		},
-		"unreadable": func(s *stack) { s.cloud.Impair(awssim.InstanceA); s.sim.Deny("DescribeInstanceStatus") },
+		"healthy":  func(*stack) {},
+		"impaired": func(s *stack) { s.cloud.Impair(awssim.InstanceA) },
 		"stopped in one stale read": func(s *stack) {
 			s.cloud.StopInstance(awssim.InstanceA)
 			time.Sleep(time.Minute)
@@ -134,7 +130,7 @@ func TestAMountedVolumeIsNotForcedOffAHealthyInstance(t *testing.T) {
 	} {
 		onFakeClock(t, name, func(t *testing.T, s *stack) {
 			s.cloud.SetXen(awssim.InstanceA)
-			require.NoError(t, s.up(program{"it": volume}))
+			require.NoError(t, s.up(program{"it": volume.with("unmountBeforeDetaching", false)}))
 			arrange(s)
 			s.cloud.Mount(awssim.VolumeA, awssim.InstanceA)
 			require.ErrorContains(t, s.destroy(), "still pending in AWS")

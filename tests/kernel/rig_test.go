@@ -135,5 +135,5 @@ func depart(ctx context.Context, s *guest.Service, device guest.Device, departur
 }
 
 func arrive(ctx context.Context, s *guest.Service, device guest.Device, command guest.Command) error {
-	return s.Arrive(ctx, device, guest.Arrival{Command: command})
+	return s.Arrive(ctx, device, guest.Arrival{Command: command}, nil)
 }

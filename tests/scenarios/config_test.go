@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/provider"
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
@@ -71,6 +72,8 @@ func TestKeysRolesEndpointsAndRegionReplaceTheEnvironmentInEveryCommand(t *testi
 	)
 	bothWays(t, func(t *testing.T, s *harness.Scene, configure configure) {
 		sim := awssim.New(awssim.Options{})
+		simguest.InstallEverywhere(sim)
+		t.Cleanup(sim.Close)
 		sim.AddRole(spoke, awssim.RoleSpec{ExternalID: "007", TrustedBy: []string{hub}})
 		cloud := sim.Region(otherAccount, otherRegion)
 		cloud.AddFixtures()
@@ -80,6 +83,7 @@ func TestKeysRolesEndpointsAndRegionReplaceTheEnvironmentInEveryCommand(t *testi
 			"allowedAccountIds": []string{otherAccount},
 			"endpoints": []any{harness.Props{
 				"ec2": newEndpoint(t, sim, awssim.EC2).url, "servicediscovery": newEndpoint(t, sim, awssim.CloudMap).url, "sts": sts.url,
+				"ssm": newEndpoint(t, sim, awssim.SSM).url,
 			}},
 			"assumeRoles": []any{
 				harness.Props{"roleArn": hub},

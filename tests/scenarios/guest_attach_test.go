@@ -93,6 +93,7 @@ func TestARefreshDoesNotForgetTheCommandOfAnAttachThatFinishedUnwatched(t *testi
 	g := s.guestOn(instanceA)
 	program := only(volumes.on(instanceA).With(afterInput, mountCommand))
 	s.up(program)
+	s.cloud.Unmount(awssim.VolumeA, instanceA)
 	s.cloud.SetStuckDetach(awssim.VolumeA, true)
 	s.cloud.BeginDetachVolume(awssim.VolumeA, instanceA)
 	s.refresh()

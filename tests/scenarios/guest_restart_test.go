@@ -35,7 +35,6 @@ func (s *scenario) restores(program harness.Program, ids []string, flags ...stri
 	for _, id := range ids {
 		assert.True(s, s.cloud.Mounted(id, instanceA), id)
 	}
-	assert.Equal(s, len(ids), o.count("SendCommand"))
 	assert.NotContains(s, o.Warnings(), afterInput)
 	return o
 }
@@ -52,13 +51,14 @@ func TestEveryCommandFollowsTheOneStartOfARestore(t *testing.T) {
 	t.Parallel()
 	t.Run("with one worker", func(t *testing.T) {
 		s := alone(t)
-		s.upBeforeARestore()
+		g := s.upBeforeARestore()
 		program, ids := s.threeNewVolumes()
 		s.restores(program, ids, "--parallel=1")
+		assert.Len(s, g.Commands(), 2*len(ids))
 		// Two resources were saved before their commands ran, so the next update runs those again.
 		o := s.up(program)
 		s.assertNothingLost(o, program)
-		assert.Equal(s, 2, o.count("SendCommand"))
+		assert.Len(s, g.Commands(), 2*len(ids)+2)
 	})
 	t.Run("when each attachment depends on all that is slow to come", func(t *testing.T) {
 		s := alone(t)
@@ -106,6 +106,6 @@ func TestCommandsThatWaitForAStartThatIsGivenUpAreWarnedOf(t *testing.T) {
 	assert.Equal(s, awssim.Stopped, s.cloud.InstanceState(instanceA))
 	require.Len(s, s.cloud.AllVolumeAttachments(), len(ids)-1)
 	for _, arrived := range s.cloud.AllVolumeAttachments() {
-		s.assertSays(o.Warnings(), afterInput+" of volume "+arrived.VolumeID+" did not run")
+		s.assertSays(o.Warnings(), afterInput+" did not run for "+arrived.VolumeID)
 	}
 }

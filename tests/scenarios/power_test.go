@@ -29,12 +29,12 @@ func TestDetachOptionsDecideWhatADestroyDoes(t *testing.T) {
 		ends    string
 		warning string
 	}{
-		"byDefaultItOnlyDetaches": {same, []string{"DetachVolume"}, awssim.Running, ""},
-		"stopLeavesItStopped":     {stopOnly, []string{"StopInstances", "DetachVolume"}, awssim.Stopped, "It stays stopped"},
-		"startBringsItBack":       {restarting, []string{"StopInstances", "DetachVolume", "StartInstances"}, awssim.Running, "may stay stopped"},
+		"byDefaultItUnmountsAndDetaches": {same, []string{"SendCommand", "DetachVolume"}, awssim.Running, ""},
+		"stopLeavesItStopped":            {stopOnly, []string{"StopInstances", "DetachVolume"}, awssim.Stopped, "It stays stopped"},
+		"startBringsItBack":              {restarting, []string{"StopInstances", "DetachVolume", "StartInstances"}, awssim.Running, "may stay stopped"},
 		"startAloneDoesNothing": {func(r harness.Resource) harness.Resource {
 			return r.With("startInstanceAfterDetaching", true)
-		}, []string{"DetachVolume"}, awssim.Running, ""},
+		}, []string{"SendCommand", "DetachVolume"}, awssim.Running, ""},
 		"skipDestroyNeitherStopsNorDetaches": {func(r harness.Resource) harness.Resource {
 			return restarting(r).With("skipDestroy", true)
 		}, nil, awssim.Running, ""},

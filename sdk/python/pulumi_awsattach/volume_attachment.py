@@ -281,9 +281,8 @@ class VolumeAttachment(pulumi.CustomResource):
         An identical attachment that already exists is adopted. A volume that another instance holds is never taken from it.
         A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` detaches first and then attaches.
 
-        AWS does not wait for the guest: on Nitro instances it detaches a mounted volume, and writes are lost.
-        Set `unmountBeforeDetaching`, with `commandBeforeDetaching` and `commandAfterAttaching` to stop and start what uses the disk.
-        Those need Linux and the Systems Manager agent. Otherwise unmount it yourself, or set `stopInstanceBeforeDetaching`.
+        AWS detaches a mounted volume without waiting for the guest, so the provider unmounts it first, and refuses the detach if it cannot.
+        That needs Linux and the Systems Manager agent. Without them, set `stopInstanceBeforeDetaching`, or unmount it yourself and set `unmountBeforeDetaching` to `false`.
 
         ## Example Usage
 
@@ -343,9 +342,8 @@ class VolumeAttachment(pulumi.CustomResource):
         An identical attachment that already exists is adopted. A volume that another instance holds is never taken from it.
         A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` detaches first and then attaches.
 
-        AWS does not wait for the guest: on Nitro instances it detaches a mounted volume, and writes are lost.
-        Set `unmountBeforeDetaching`, with `commandBeforeDetaching` and `commandAfterAttaching` to stop and start what uses the disk.
-        Those need Linux and the Systems Manager agent. Otherwise unmount it yourself, or set `stopInstanceBeforeDetaching`.
+        AWS detaches a mounted volume without waiting for the guest, so the provider unmounts it first, and refuses the detach if it cannot.
+        That needs Linux and the Systems Manager agent. Without them, set `stopInstanceBeforeDetaching`, or unmount it yourself and set `unmountBeforeDetaching` to `false`.
 
         ## Example Usage
 
