@@ -76,9 +76,14 @@ linters:
             - github.com/pulumi/
             - github.com/stretchr/testify
             - github.com/awsattach/pulumi-awsattach/provider/internal/input
+            - github.com/awsattach/pulumi-awsattach/provider/internal/join/order
             - github.com/awsattach/pulumi-awsattach/internal/ledger
             - github.com/awsattach/pulumi-awsattach/internal/report
             - github.com/awsattach/pulumi-awsattach/internal/watch
+        order:
+          files: ["${base-path}/provider/internal/join/order/**", "!$test"]
+          list-mode: strict
+          allow: [cmp, slices, time]
         simulator:
           files: ["${base-path}/internal/awssim/**", "!$test"]
           list-mode: lax

@@ -15,6 +15,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
 // What the two attachment resources have in common.
@@ -81,28 +82,17 @@ func claim(words ...string) string {
 // restartAfterLastChange starts an instance that this run stopped, unless a later change to its attachments will.
 func restartAfterLastChange(ctx context.Context, host *join.Host) error {
 	op := current(ctx)
-	switch {
-	case !op.restartDue(host):
-	case host.HandOver != nil:
-		host.HandOver()
+	if !op.instances.RestartDue(host.ID) {
+		return nil
+	}
+	switch host.Upcoming(ctx) {
+	case order.Nothing:
+		return op.instances.Restart(ctx, host.ID)
+	case order.Abandoned:
+		return op.instances.LeaveStopped(ctx, host.ID)
 	default:
-		switch host.Upcoming(ctx) {
-		case join.Nothing:
-			return op.instances.Restart(ctx, host.ID)
-		case join.Abandoned:
-			return op.instances.LeaveStopped(ctx, host.ID)
-		case join.Running, join.Queued:
-		}
+		return nil
 	}
-	return nil
-}
-
-func (op *operation) restartDue(host *join.Host) bool {
-	if host.HandedOver {
-		host.HandedOver = false
-		op.instances.InheritRestart(host.ID)
-	}
-	return op.instances.RestartDue(host.ID)
 }
 
 // afterRestart runs a device's step once this run has started the instance, or at once if no start is due.
@@ -120,7 +110,6 @@ func (op *operation) afterRestart(
 		}
 		return nil
 	}
-	op.restartDue(op.Host) // takes over a start that another process has left
 	for {
 		ran, err := op.instances.InGuestUnlessRestartDue(ctx, op.Host.ID, func(ctx context.Context) (err error) {
 			done, err = step(ctx)
@@ -129,7 +118,7 @@ func (op *operation) afterRestart(
 		if ran || err != nil {
 			return done && err == nil, err
 		}
-		if op.Host.Upcoming(ctx) == join.Queued && op.instances.AfterRestart(op.Host.ID, leftToAnother) {
+		if op.Host.Upcoming(ctx) == order.Pending && op.instances.AfterRestart(op.Host.ID, leftToAnother) {
 			return false, nil
 		}
 		report.Waiting(ctx, "waiting for the instance's other changes, and its start", "")

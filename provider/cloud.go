@@ -23,10 +23,9 @@ var errUnconfigured = errors.New("the provider has not been configured")
 
 // plugin is the connection to AWS of one provider instance.
 type plugin struct {
-	typed         p.Provider
-	httpClient    aws.HTTPClient
-	engineAddress string
-	secrets       join.Secrets
+	typed      p.Provider
+	httpClient aws.HTTPClient
+	secrets    join.Secrets
 
 	// Set by configure, which the engine finishes before any resource's call.
 	config        *Config

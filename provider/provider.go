@@ -43,11 +43,6 @@ func WithHTTPClient(client aws.HTTPClient) Option {
 	return func(pl *plugin) { pl.httpClient = client }
 }
 
-// WithEngineAddress names the deployment for engines that send no Handshake, which pass it as the plugin's argument.
-func WithEngineAddress(address string) Option {
-	return func(pl *plugin) { pl.engineAddress = address }
-}
-
 // New returns the provider.
 func New(options ...Option) (p.Provider, error) {
 	pl := &plugin{config: &Config{}, regions: map[regionKey]*region{}}
@@ -64,12 +59,13 @@ func New(options ...Option) (p.Provider, error) {
 	if err != nil {
 		return p.Provider{}, err
 	}
-	bound.Cloud, bound.Secrets, bound.EngineAddress = pl, &pl.secrets, pl.engineAddress
-	bound.Guard = &join.Guard{}
+	bound.Cloud, bound.Secrets = pl, &pl.secrets
+	bound.Folders, bound.ContinuesOnError = ledgerFolders(), continuesOnError()
 
 	configured := typed
 	configured.CheckConfig, configured.DiffConfig, configured.Configure = checkConfig, diffConfig, pl.configure
-	return cancellable(migrate.Wrap(join.Wrap(configured, bound), bound.Guard, pl.DefaultRegion)), nil
+	movingIn := func(joins p.Provider) p.Provider { return migrate.Wrap(joins, pl.DefaultRegion) }
+	return cancellable(join.Wrap(configured, movingIn, bound)), nil
 }
 
 func build(config *Config) (p.Provider, error) {

@@ -21,3 +21,14 @@ func TestTypedMethodsRefuseToWriteInAPreview(t *testing.T) {
 		assert.ErrorIs(t, err, errPreview, name)
 	}
 }
+
+func TestACLIThatSendsNoHandshakeIsToldTheVersionNeeded(t *testing.T) {
+	built, err := New()
+	require.NoError(t, err)
+	plugin := RequireHandshake(built)
+	assert.ErrorContains(t, plugin.Configure(t.Context(), p.ConfigureRequest{}), "needs Pulumi 3.143.0 or later")
+
+	_, err = plugin.Handshake(t.Context(), p.HandshakeRequest{})
+	require.NoError(t, err)
+	assert.NoError(t, plugin.Configure(t.Context(), p.ConfigureRequest{}))
+}

@@ -31,7 +31,7 @@ var (
 			graceInput,
 			{Name: "stopInstanceBeforeDetaching", Role: join.Option, Normalize: input.Boolean},
 			{Name: "startInstanceAfterDetaching", Role: join.Option, Normalize: input.Boolean},
-			{Name: "unmountBeforeDetaching", Role: join.Option, Normalize: input.Boolean, NewerThanFirstRelease: true},
+			{Name: "unmountBeforeDetaching", Role: join.Option, Normalize: input.Boolean},
 			commandBeforeInput, commandAfterInput,
 			{Name: "skipDestroy", Role: join.Option, Normalize: input.Boolean},
 		},
@@ -87,11 +87,14 @@ func predictVolume(inputs property.Map) map[string]property.Value {
 }
 
 func volumeClaims(properties property.Map) join.Claims {
-	j := volumeJoin(properties)
+	v := volumeOf(properties)
+	j, stops := v.join(), valueOr(v.StopInstanceBeforeDetaching, false)
 	return join.Claims{
 		Device: claim("volume", j.VolumeID),
 		Host:   j.InstanceID,
 		Slot:   claim("device", ebs.SlotName(j.Device), "of instance", j.InstanceID),
+		Waives: valueOr(v.ForceDetach, false) || !valueOr(v.UnmountBeforeDetaching, true) && !stops,
+		Serves: stops || v.CommandBeforeDetaching != nil || v.CommandAfterAttaching != nil,
 	}
 }
 
@@ -106,15 +109,15 @@ func rehearseVolume(ctx context.Context, in join.Connection, old, next property.
 func volumeCosts(ctx context.Context, in join.Connection, old, next property.Map) []string {
 	was, now := volumeOf(old), volumeOf(next)
 	var host ebs.Host
-	policy, waivedBy := now.detachOptions(next).Policy(), ""
+	policy, waivedBy := was.detachOptions(old).Policy(), ""
 	var reading sync.WaitGroup
 	if r, connected := in.(*region); connected {
-		policy, waivedBy = r.waiver.apply(was.VolumeID, now.detachOptions(next))
+		policy, waivedBy = r.waiver.apply(was.VolumeID, was.detachOptions(old))
 		reading.Go(func() { host = r.volumes.ReadHost(ctx, was.InstanceID, policy) })
 	}
 	costs := standbyCosts(ctx, in, old, next)
 	reading.Wait()
-	if !valueOr(now.SkipDestroy, false) {
+	if !valueOr(was.SkipDestroy, false) {
 		costs = append(costs, ebs.DetachCosts(was.join(), host, policy)...)
 		if waivedBy != "" {
 			costs = append(costs, "this replacement will detach "+waiverRisk(was.join(), waivedBy))

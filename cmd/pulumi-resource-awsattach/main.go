@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"os"
 
@@ -16,7 +15,8 @@ import (
 func main() {
 	err := p.RunProviderF(context.Background(), provider.Name, provider.Version,
 		func(*host.HostClient) (p.Provider, error) {
-			return provider.New(provider.WithEngineAddress(flag.Arg(0)))
+			built, err := provider.New()
+			return provider.RequireHandshake(built), err
 		})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)

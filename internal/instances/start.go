@@ -53,11 +53,6 @@ func (s *Service) RestartDue(id string) bool {
 	return p.stopped && p.restart
 }
 
-// InheritRestart makes this run start an instance that another process of the deployment stopped.
-func (s *Service) InheritRestart(id string) {
-	s.update(id, func(p *power) { p.stopped, p.restart = true, true })
-}
-
 // AfterRestart leaves a step for whoever starts the instance. It reports false if no start is due.
 func (s *Service) AfterRestart(id string, step func(context.Context) error) (left bool) {
 	s.update(id, func(p *power) {
@@ -116,7 +111,8 @@ func (s *Service) LeaveStopped(ctx context.Context, id string) error {
 	var steps []func(context.Context) error
 	if s.RestartDue(id) {
 		s.update(id, func(p *power) { steps, p.afterStart, p.restart = p.afterStart, nil, false })
-		report.Warn(ctx, "instance %s stays stopped, so that it does not boot with only some of its attachments. %s",
+		report.Warn(ctx, "instance %s stays stopped, so that it does not boot without a volume that this update "+
+			"detached and did not replace. %s",
 			id, StartAdvice(id))
 	}
 	return runAll(ctx, steps)

@@ -5,7 +5,7 @@
 // Each process appends to a file of its own and keeps it locked. A note counts
 // only while that lock is held and the engine that started its writer is alive,
 // so none outlives its deployment, even when an engine's address comes round
-// again. Releases that run side by side share this format, so it must not change.
+// again. Releases that run side by side share these files.
 package ledger
 
 import (
@@ -17,14 +17,17 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
+	"math"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -40,13 +43,18 @@ const (
 
 // A Ledger holds notes by key. A later note replaces an earlier one of its process.
 type Ledger struct {
-	dir, prefix string
+	prefix string
+	// dir returns the folder that holds the notes.
+	dir func() (string, error)
 
 	mu    sync.Mutex
 	notes map[string]string
 	name  string // of our files, without suffix; empty until the first note
 	file  *os.File
 	lock  *flock.Flock
+	// followed holds how much of each other process's file News has returned.
+	followed map[string]int64
+	server   *http.Server
 }
 
 type note struct {
@@ -54,14 +62,29 @@ type note struct {
 	Value string `json:"value"`
 }
 
-// Open returns the ledger of the deployment whose engine listens at the given
-// address, kept in dir. With no address, notes stay in this process.
-func Open(dir, engineAddress string) *Ledger {
-	l := &Ledger{dir: dir, notes: map[string]string{}}
+// Open returns the ledger of the deployment whose engine listens at the given address. It is kept in the first of the
+// folders that can be written, which is the same for all processes. With no address, notes stay in this process.
+func Open(engineAddress string, folders ...string) *Ledger {
+	l := &Ledger{notes: map[string]string{}, followed: map[string]int64{}}
+	l.dir = sync.OnceValues(func() (string, error) { return firstWritable(folders) })
 	if engineAddress != "" {
 		l.prefix = Digest(engineAddress) + "-"
 	}
 	return l
+}
+
+func firstWritable(folders []string) (dir string, err error) {
+	for _, dir = range folders {
+		if err = os.MkdirAll(dir, 0o700); err != nil {
+			continue
+		}
+		var probe *os.File
+		if probe, err = os.CreateTemp(dir, "probe"); err == nil {
+			return dir, errors.Join(probe.Close(), os.Remove(probe.Name()))
+		}
+	}
+	return "", fmt.Errorf("the provider needs a folder in which its processes tell each other what to keep attached, "+
+		"and has none: %w. Make %s a folder that you own, or remove it", err, strings.Join(folders, " or "))
 }
 
 // Digest returns a stand-in for text that must not be written down.
@@ -75,6 +98,9 @@ func Digest(text string) string {
 func (l *Ledger) Put(key, value string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.file != nil && l.notes[key] == value {
+		return nil
+	}
 	apply(l.notes, note{key, value})
 	if l.prefix == "" {
 		return nil
@@ -96,11 +122,12 @@ func apply(notes map[string]string, n note) {
 }
 
 func (l *Ledger) create() error {
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+	dir, err := l.dir()
+	if err != nil {
 		return err
 	}
 	l.sweep()
-	name := filepath.Join(l.dir, l.prefix+strconv.Itoa(os.Getppid())+"-"+rand.Text())
+	name := filepath.Join(dir, l.prefix+strconv.Itoa(os.Getppid())+"-"+rand.Text())
 	lock := flock.New(name + lockSuffix)
 	if err := lock.Lock(); err != nil {
 		return err
@@ -152,7 +179,7 @@ func (l *Ledger) Notes(ctx context.Context, prefixes ...string) (map[string]stri
 	}
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == own }) {
 		theirs := map[string]string{}
-		if err := l.readInto(ctx, theirs, name); err != nil && !isNotOurs(err) {
+		if _, err := l.read(ctx, name, 0, func(n note) { apply(theirs, n) }); err != nil && !isNotOurs(err) {
 			return nil, err
 		}
 		take(theirs)
@@ -160,36 +187,67 @@ func (l *Ledger) Notes(ctx context.Context, prefixes ...string) (map[string]stri
 	return found, nil
 }
 
-func (l *Ledger) readInto(ctx context.Context, notes map[string]string, name string) error {
+// News returns the notes with a prefix that other processes have written since the last call, each under a key that
+// also names its writer. What cannot be read now is returned later.
+func (l *Ledger) News(prefix string) map[string]string {
+	if l.prefix == "" {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	news := map[string]string{}
+	names, _ := l.writers(l.prefix)
+	for _, name := range names {
+		if info, err := os.Stat(name + notesSuffix); name == l.name || err != nil || info.Size() == l.followed[name] {
+			continue
+		}
+		l.followed[name], _ = l.read(context.Background(), name, l.followed[name], func(n note) {
+			if strings.HasPrefix(n.Key, prefix) {
+				news[filepath.Base(name)+" "+n.Key] = n.Value
+			}
+		})
+	}
+	return news
+}
+
+// read passes on a live writer's notes from an offset, and returns the offset of the next.
+func (l *Ledger) read(ctx context.Context, name string, offset int64, take func(note)) (int64, error) {
 	if held, err := locked(name); !held {
-		return err
+		return offset, err
 	}
 	// A plugin outlives a killed engine by a few seconds.
 	engine, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(name), l.prefix), "-")
 	if pid, err := strconv.ParseInt(engine, 10, 32); err == nil && pid > 0 {
 		if alive, err := process.PidExistsWithContext(ctx, int32(pid)); err == nil && !alive {
-			return nil
+			return offset, nil
 		}
 	}
-	content, err := os.ReadFile(name + notesSuffix)
+	file, err := os.Open(name + notesSuffix)
+	if err != nil {
+		return offset, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.NewSectionReader(file, offset, math.MaxInt64-offset))
+	// A line without its end is still being written.
+	content = content[:bytes.LastIndexByte(content, '\n')+1]
 	for line := range bytes.Lines(content) {
-		// A line that does not parse is one still being written.
 		if n := (note{}); json.Unmarshal(line, &n) == nil {
-			apply(notes, n)
+			take(n)
 		}
 	}
-	return err
+	return offset + int64(len(content)), err
 }
 
 func (l *Ledger) writers(prefix string) ([]string, error) {
-	entries, err := os.ReadDir(l.dir)
-	if isNotOurs(err) {
-		return nil, nil
+	dir, err := l.dir()
+	if err != nil {
+		return nil, nil //nolint:nilerr // no other process could write a note either
 	}
+	entries, err := os.ReadDir(dir)
 	var names []string
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), lockSuffix); ok && strings.HasPrefix(name, prefix) {
-			names = append(names, filepath.Join(l.dir, name))
+			names = append(names, filepath.Join(dir, name))
 		}
 	}
 	return names, err
@@ -197,14 +255,8 @@ func (l *Ledger) writers(prefix string) ([]string, error) {
 
 // isNotOurs reports whether an error shows that no process of this deployment wrote there. They all run as one user.
 func isNotOurs(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
 }
-
-// IsShared reports whether other processes can see the notes.
-func (l *Ledger) IsShared() bool { return l.prefix != "" }
-
-// Dir returns the folder that holds the notes.
-func (l *Ledger) Dir() string { return l.dir }
 
 // locked probes with a shared lock, so that two readers never take each other for the writer.
 func locked(name string) (bool, error) {
@@ -218,6 +270,9 @@ func (l *Ledger) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	clear(l.notes)
+	if l.server != nil {
+		_ = l.server.Close() // only its listener can fail to close
+	}
 	if l.file == nil {
 		return nil
 	}

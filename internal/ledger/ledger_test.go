@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -16,7 +18,7 @@ import (
 const engine = "127.0.0.1:40000"
 
 func open(t *testing.T, dir, address string) *Ledger {
-	l := Open(dir, address)
+	l := Open(address, dir)
 	t.Cleanup(func() { assert.NoError(t, l.Close()) })
 	return l
 }
@@ -83,10 +85,30 @@ func TestOldFilesAreSweptUnlessTheirWriterLives(t *testing.T) {
 	assert.FileExists(t, alive+".notes")
 }
 
+func TestNewsHasEachNoteOfAnotherProcessOnce(t *testing.T) {
+	dir := t.TempDir()
+	writer, reader := open(t, dir, engine), open(t, dir, engine)
+	require.NoError(t, reader.Put("a", "own"))
+	for _, value := range []string{"1", "2"} {
+		require.NoError(t, writer.Put("a", value))
+		assert.Equal(t, []string{value}, slices.Collect(maps.Values(reader.News("a"))))
+		assert.Empty(t, reader.News("a"))
+	}
+}
+
+func TestAMarkOutlivesItsDeployment(t *testing.T) {
+	dir := t.TempDir()
+	open(t, dir, engine).Mark("a", true)
+	later := open(t, dir, "127.0.0.1:40001")
+	assert.True(t, later.IsMarked("a"))
+	later.Mark("a", false)
+	assert.False(t, later.IsMarked("a"))
+}
+
 func TestANoteThatCannotBeSharedStillCountsAtHome(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	l := open(t, filepath.Join(file, "ledger"), engine)
-	require.Error(t, l.Put("a", "1"))
+	require.ErrorContains(t, l.Put("a", "1"), "a folder that you own")
 	assert.Equal(t, map[string]string{"a": "1"}, notes(t, l))
 }

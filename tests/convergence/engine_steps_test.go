@@ -100,10 +100,15 @@ func (r *run) update(st *step) error {
 func (r *run) delete(st *step) error {
 	old := st.old
 	if !old.awaitsCreate {
-		if err := r.Delete(r.ctx, p.DeleteRequest{
+		request := p.DeleteRequest{
 			Urn: old.declared.urn(old.name), ID: old.id, Properties: old.outputs, OldInputs: old.inputs,
 			Timeout: r.stack.timeout,
-		}); err != nil {
+		}
+		err := r.Delete(r.ctx, request)
+		for retry := 0; err != nil && retry < r.stack.retries; retry++ {
+			err = r.Delete(r.ctx, request)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,8 @@ type stack struct {
 
 	timeout  float64 // customTimeouts, in seconds
 	parallel int
+	// retries is how often an onError hook has a failed Delete tried again.
+	retries int
 	// A program registers its resources in the order of their names, unless shuffle is set, and pace apart.
 	shuffle func(names []string)
 	pace    time.Duration

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,24 +10,36 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
+// failing is a resource of another provider that cannot be made.
+func failing() harness.Resource {
+	return harness.Resource{Type: "pulumi:pulumi:StackReference", Properties: harness.Props{"name": "no-such-stack"}}
+}
+
 func TestAFailoverThatAnotherProvidersFailureCutsShortSaysWhatIsAttachedNowhere(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
 	s.Declare(harness.Program{"data": volume(awssim.VolumeA, awssim.InstanceA, "/dev/sdf")})
 	s.Up()
 
-	detaching := make(chan struct{})
+	// The other resource fails once the detach has.
 	s.Cloud.SetStuckDetach(awssim.VolumeA, true)
-	s.Sim.FaultNext("DetachVolume", 1, awssim.Fault{After: func() { close(detaching) }})
-	s.Sim.FaultNext("RegisterInstance", 1, awssim.Fault{Hold: detaching, Error: &awssim.Error{Code: "InvalidInput"}})
+	detaching := make(chan struct{})
+	begun := sync.OnceFunc(func() { close(detaching) })
+	s.Sim.Intercept(func(call awssim.Call) awssim.Fault {
+		if isCallOf(call, "DetachVolume") {
+			return awssim.Fault{After: begun}
+		}
+		return awssim.Fault{}
+	})
+	s.Sim.FaultNext("RegisterInstance", 1, awssim.Fault{Hold: detaching})
 	failover := harness.Program{"data": volume(awssim.VolumeA, awssim.InstanceB, "/dev/sdf")}
 	s.Declare(harness.Program{
 		"data":  failover["data"],
-		"other": harness.Provider(nil),
-		"web":   registration(awssim.HTTPService, "web", harness.Props{}).Option("provider", "${other}"),
+		"web":   registration(awssim.HTTPService, "web", harness.Props{}),
+		"other": failing().Option("dependsOn", []any{"${web}"}),
 	})
 	up := s.StartUp()
-	up.WaitForMessage("cannot register")
+	up.WaitForMessage("no-such-stack")
 	s.Cloud.SetStuckDetach(awssim.VolumeA, false)
 	assertMentions(t, said(up.Wait(), "data", "warning"), awssim.VolumeA, "is attached nowhere", "`pulumi up` again")
 

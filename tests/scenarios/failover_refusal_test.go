@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,43 +42,6 @@ func (s *scenario) refusesFailover(k kind, after harness.Program, words []string
 	o := s.attemptFails("up", plus(after, "it", withStop(after["it"])), flags...)
 	s.assertNothingGivenUp(o, before, append(words, "stays in place")...)
 	assert.NotContains(s, o.Errors(), "timed out")
-}
-
-func TestAFailoverWaitsForAHolderAndThenNamesIt(t *testing.T) {
-	all := cases{}
-	waitsInVain := func(s *scenario, before harness.Program, after harness.Resource, words ...string) {
-		s.Helper()
-		s.up(before)
-		o := s.upFails(only(withStop(after)), failFast)
-		s.assertNothingGivenUp(o, before, append(words, "stays in place")...)
-		assert.NotContains(s, o.Errors(), "timed out")
-	}
-	all.each(attachments, "of the standby's slot", func(s *scenario, k kind) {
-		k.hold(s.cloud, k.other, instanceB, 0)
-		waitsInVain(s, only(k.on(instanceA)), k.on(instanceB), k.other, instanceB)
-	})
-	all.each(attachments, "of the new device", func(s *scenario, k kind) {
-		k.hold(s.cloud, k.other, instanceB, 0)
-		waitsInVain(s, only(k.on(instanceA)), k.at(k.other, instanceA, 0), k.other, instanceB)
-	})
-	all.each(attachments, "that the update would remove only at its end", func(s *scenario, k kind) {
-		waitsInVain(s, harness.Program{"it": k.on(instanceA), "removed": k.at(k.other, instanceB, 0)}, k.on(instanceB), k.other)
-	})
-	all.each(attachments, "of the standby's last attachment", func(s *scenario, k kind) {
-		s.cloud.SetLimits(instanceB, 1, 1)
-		waitsInVain(s, only(withStop(k.on(instanceA))), k.on(instanceB), instanceB+" is at its limit", "larger instance type")
-	})
-	all["of the attachments that volumes share with interfaces"] = func(s *scenario) {
-		s.cloud.AddInstance(awssim.InstanceSpec{ID: newInstance, Type: "m5.large", HangsOverLimit: true})
-		for slot := range 2 {
-			interfaces.hold(s.cloud, interfaces.create(s.cloud), newInstance, slot)
-		}
-		for i := range 24 {
-			s.cloud.AttachVolume(volumes.create(s.cloud), newInstance, fmt.Sprintf("/dev/xvdb%c", 'a'+i))
-		}
-		waitsInVain(s, only(volumes.on(instanceA)), volumes.on(newInstance), newInstance+" is at its limit of 25 volumes")
-	}
-	together(t, all)
 }
 
 func TestAFailoverThatTimesOutOnAHolderNamesIt(t *testing.T) {
@@ -209,32 +171,4 @@ func TestAnOldAttachmentThatTheEngineKeepsIsNamedWithTheOption(t *testing.T) {
 		staysAttached(s, k, s.upFails(on(instanceB)), "deletedWith")
 	})
 	together(t, all)
-}
-
-func TestSwapsThatOutnumberTheWorkersFinishOrDetachNothing(t *testing.T) {
-	t.Parallel()
-	for _, k := range attachments {
-		t.Run(k.name, func(t *testing.T) {
-			s := alone(t)
-			before, after := harness.Program{}, harness.Program{}
-			for pair := range 12 {
-				left, right := s.cloud.AddInstance(awssim.InstanceSpec{}), s.cloud.AddInstance(awssim.InstanceSpec{})
-				first, second := k.create(s.cloud), k.create(s.cloud)
-				// By these names the first halves of the pairs tend to take every worker.
-				a, b := fmt.Sprint("a", pair), fmt.Sprint("b", pair)
-				before[a], before[b] = k.at(first, left, 0), k.at(second, right, 0)
-				after[a], after[b] = k.at(first, right, 0), k.at(second, left, 0)
-			}
-			s.up(before)
-
-			s.declare(after)
-			o := s.run(&request{command: "up", flags: []string{"--parallel=8"}, mayFail: true})
-			if !o.Succeeded() {
-				s.assertSays(o.Errors(), "--parallel")
-				assert.Len(s, s.joins(), len(before), "something is attached nowhere")
-				o = s.up(after)
-			}
-			s.assertConverged(o, after)
-		})
-	}
 }

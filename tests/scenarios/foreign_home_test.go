@@ -48,9 +48,8 @@ func TestALedgerFolderOfAnotherUserStopsNothing(t *testing.T) {
 			s := alone(t)
 			s.lockOutOfLedger(access)
 			s.attaches(allOn(instanceA))
-			if access == 0 {
-				s.attaches(allOn(instanceB))
-			}
+			moved := s.underProvider(renamed(allOn(instanceA)), nil)
+			s.assertKept(s.up(moved), moved)
 			s.assertConverged(s.destroy(), nil)
 		})
 	}

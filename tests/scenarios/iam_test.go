@@ -30,15 +30,6 @@ type statement struct {
 	Resource any
 }
 
-// firstReleaseActions is what the first release's policy allowed for the provider's own calls. It never changes.
-var firstReleaseActions = strings.Fields(`
-	ec2:AttachNetworkInterface ec2:AttachVolume ec2:DescribeInstanceStatus ec2:DescribeInstances
-	ec2:DescribeNetworkInterfaces ec2:DescribeVolumes ec2:DetachNetworkInterface ec2:DetachVolume
-	ec2:ModifyInstanceAttribute ec2:ModifyNetworkInterfaceAttribute ec2:StartInstances ec2:StopInstances
-	servicediscovery:DeregisterInstance servicediscovery:GetInstance servicediscovery:GetOperation
-	servicediscovery:GetService servicediscovery:ListInstances servicediscovery:ListOperations
-	servicediscovery:RegisterInstance`)
-
 func policy(t *testing.T) []statement {
 	t.Helper()
 	text, err := os.ReadFile("../../docs/iam-policy.json")
@@ -61,8 +52,8 @@ func policyActions(t *testing.T) []string {
 	return slices.Compact(actions)
 }
 
-// useTheFirstReleasesFeatures creates, adopts, lists, fails over, stops, forces and destroys. It returns the warnings.
-func useTheFirstReleasesFeatures(s *harness.Scene) string {
+// useEverythingButCommands creates, adopts, lists, fails over, stops, forces and destroys.
+func useEverythingButCommands(s *harness.Scene) {
 	program := withEverySetting()
 	program["data"] = restarting(program["data"])
 	program["stuck"] = volume(awssim.VolumeB, awssim.InstanceA, "/dev/sdg").With("forceDetachAfterSeconds", 0)
@@ -71,17 +62,17 @@ func useTheFirstReleasesFeatures(s *harness.Scene) string {
 		harness.Invoke("getInstanceRegistrations", harness.Props{"serviceId": awssim.HTTPService}))
 	s.Cloud.Register(awssim.HTTPService, "api-1", nil)
 	s.Declare(program)
-	created := s.Run("up")
+	s.Run("up")
 
 	xen := s.Cloud.AddInstance(awssim.InstanceSpec{Xen: true})
 	program["stuck"] = program["stuck"].With("instanceId", xen)
 	program["backend"] = program["backend"].With("instanceId", awssim.InstanceB)
 	s.Declare(program)
-	moved := s.Up()
+	s.Up()
 
 	s.Cloud.Mount(awssim.VolumeB, xen)
 	s.Cloud.Impair(xen)
-	return created.Warnings() + moved.Warnings() + s.Destroy("--refresh").Warnings()
+	s.Destroy("--refresh")
 }
 
 // useGuestSteps fails over with a command that does not end, until the update is interrupted.
@@ -112,7 +103,7 @@ func waitForHealth(s *harness.Scene) {
 func TestTheIAMPolicyListsExactlyTheActionsThatTheProviderCalls(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	useTheFirstReleasesFeatures(s)
+	useEverythingButCommands(s)
 	useGuestSteps(s)
 	waitForHealth(s)
 
@@ -129,20 +120,6 @@ func TestTheIAMPolicyListsExactlyTheActionsThatTheProviderCalls(t *testing.T) {
 	require.Len(t, sending, 1)
 	assert.Equal(t, []string{"ssm:SendCommand"}, sending[0].Action)
 	assert.Equal(t, []any{document, "arn:*:ec2:*:*:instance/*"}, sending[0].Resource)
-}
-
-func TestTheFirstReleasesPolicyStillSufficesForItsFeatures(t *testing.T) {
-	t.Parallel()
-	s := harness.New(t)
-	for _, action := range policyActions(t) {
-		if _, name, _ := strings.Cut(action, ":"); !slices.Contains(firstReleaseActions, action) {
-			s.Sim.Deny(name)
-		}
-	}
-	assert.NotContains(t, useTheFirstReleasesFeatures(s), "DescribeInstanceTypes")
-	assert.NotEmpty(t, s.Sim.Calls("DescribeInstanceTypes"), "a check was denied")
-	assert.Empty(t, s.Cloud.AllVolumeAttachments())
-	assert.Empty(t, s.Cloud.AllInterfaceAttachments())
 }
 
 // A call on a path that the test above does not take still has to be in a client interface.

@@ -74,6 +74,19 @@ func TestARunConvergesAfter(t *testing.T) {
 	}
 }
 
+func TestTheOldProgramRestoresAJoinWhoseRemovalWasInterrupted(t *testing.T) {
+	all := cases{}
+	all.each(allKinds, "", func(s *scenario, k kind) {
+		program := only(k.on(instanceA))
+		s.up(program)
+		s.freeze(k.remove, true, killEverything)
+		s.destroyFails()
+		assert.Equal(s, updated, s.attaches(program).Changes())
+		assert.Empty(s, s.up(program).calls)
+	})
+	together(t, all)
+}
+
 func TestAReplacedRegistrationLeavesAfterAKillInItsDelete(t *testing.T) {
 	all := cases{}
 	for name, afterEffect := range map[string]bool{"before the write": false, "after the write": true} {

@@ -69,6 +69,24 @@ func TestAListThatShiftsKeepsWhatItStillDeclares(t *testing.T) {
 	together(t, all)
 }
 
+func TestAListThatShiftsWithDeleteBeforeReplaceKeepsWhatItStillDeclares(t *testing.T) {
+	all := cases{}
+	all.each(allKinds, "", func(s *scenario, k kind) {
+		n := s.nodes(k, 11)
+		s.up(list(n[1:]...))
+		for _, after := range [][]harness.Resource{n[2:], n} {
+			program := s.qualified(withOption(list(after...), "deleteBeforeReplace", true))
+			o := s.run(&request{command: "up", flags: []string{"--parallel=4"}, program: program, mayFail: true})
+			assert.NotContains(s, o.writes(), k.remove)
+			if !o.Succeeded() {
+				s.assertSays(o.Errors(), "Remove deleteBeforeReplace")
+			}
+		}
+		s.attaches(list(n...))
+	})
+	together(t, all)
+}
+
 func TestAttachmentsTakeEachOthersPlaces(t *testing.T) {
 	all := cases{}
 	all.each(allKinds, "a list rotates, and nothing is written", func(s *scenario, k kind) {

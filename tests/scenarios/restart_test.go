@@ -99,25 +99,33 @@ func TestAnInstanceThatIsReplacedDeleteFirstStopsOnce(t *testing.T) {
 	}
 }
 
-func TestAnInstanceRunsAgainAfterItsVolumeIsReplacedDeleteFirst(t *testing.T) {
-	replaces := func(s *scenario, name string) {
-		s.Helper()
-		attachment := stopping(volumes.at(s.ref("disk.output"), instanceA, 0))
+func TestAnInstanceWhoseVolumeIsReplacedDeleteFirst(t *testing.T) {
+	before := func(s *scenario) (attachment harness.Resource) {
+		attachment = stopping(volumes.at(s.ref("disk.output"), instanceA, 0))
 		s.up(harness.Program{"disk": standIn(awssim.VolumeA), "it": attachment})
-		after, want := harness.Program{"disk": standIn(awssim.VolumeB)}, harness.Program{}
-		if name != "" {
-			after[name], want[name] = attachment, volumes.at(awssim.VolumeB, instanceA, 0)
-		}
-		o := s.up(after)
-		s.assertConverged(o, want)
+		return attachment
+	}
+	runsAgain := func(s *scenario, name string) {
+		s.Helper()
+		o := s.up(harness.Program{"disk": standIn(awssim.VolumeB), name: before(s)})
+		s.assertConverged(o, harness.Program{name: volumes.at(awssim.VolumeB, instanceA, 0)})
 		assert.Equal(s, 1, o.count("StopInstances"))
 		assert.Equal(s, awssim.Running, s.cloud.InstanceState(instanceA))
 		require.Len(s, s.cloud.Boots(), 1)
-		assert.Len(s, s.cloud.Boots()[0].Volumes, len(want))
+		assert.Len(s, s.cloud.Boots()[0].Volumes, 1)
 	}
 	together(t, cases{
-		"the attachment keeps its name": func(s *scenario) { replaces(s, "it") },
-		"the attachment is renamed":     func(s *scenario) { replaces(s, "renamed") },
-		"the attachment is removed":     func(s *scenario) { replaces(s, "") },
+		"runs again if the attachment keeps its name": func(s *scenario) { runsAgain(s, "it") },
+		"runs again if the attachment is renamed":     func(s *scenario) { runsAgain(s, "renamed") },
+		// The engine tells a provider nothing more when the attachment has left the program.
+		"stays stopped if the attachment does not come back": func(s *scenario) {
+			attachment := before(s).Option("dependsOn", []any{s.ref("failure")})
+			o := s.attemptFails("up", harness.Program{
+				"disk": standIn(awssim.VolumeB), "it": attachment,
+				"failure": failing().Option("dependsOn", []any{s.ref("disk")}),
+			})
+			s.assertSays(o.Warnings(), instanceA+" stays stopped", "aws ec2 start-instances")
+			assert.Empty(s, s.cloud.Boots())
+		},
 	})
 }

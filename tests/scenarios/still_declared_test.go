@@ -206,6 +206,7 @@ func TestAJoinPassesFromAResourceThatMovesOnToANewOne(t *testing.T) {
 		if k.name == interfaces.name {
 			other = networkInterface(awssim.InterfaceB, instanceA, 2)
 		}
+		other = other.Option("deleteBeforeReplace", true)
 		// The heir's instance is the output of a resource that ends only once the
 		// detach has been sent, and that call arrives only after the heir's create began.
 		s.cloud.SetStuckAttach(awssim.VolumeMultiAttach, true)

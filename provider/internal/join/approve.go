@@ -1,266 +1,179 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
-	"github.com/pulumi/pulumi/sdk/v3/go/property"
+	p "github.com/pulumi/pulumi-go-provider"
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
-// maxHeirWait is the longest that a join in nobody's way waits for the rest of the program.
-const maxHeirWait = time.Minute
+// freshFor is how long a Delete that waits for others goes by its last read.
+const freshFor = 5 * time.Second
 
-// stalled is how long nothing is declared or finished before the engine counts as stuck.
-const stalled = 10 * time.Second
+const parallelAdvice = " If this update moves that attachment too, run it with a higher --parallel, " +
+	"and do not let that resource depend on this one."
 
-const parallelAdvice = "If this update moves that attachment too, Pulumi did not get to it: " +
-	"run it with a higher --parallel, and do not let that resource depend on this one."
-
-// An approval says how the Delete of a replaced join may go ahead. It also travels between processes.
-type approval struct {
-	// Replaced is false if the join is not being replaced, and nothing else is set.
-	Replaced bool
-	// CreateFollows is set if the replacement is yet to be created.
-	CreateFollows bool
-	// Heir is a resource that has declared the join meanwhile, which therefore stays.
-	Heir resource.URN
-	// Options are those of the new program.
-	Options portable
+// wording has the status line of each reason, and the error that it can turn into. A %q is another resource's name.
+var wording = map[order.Reason]struct{ status, cause, advice string }{
+	order.UpdateFailed: {
+		"holding back: %q has failed", "%q has failed, which ends the update", "Fix that, and run `pulumi up` again.",
+	},
+	order.HolderUnready: {status: "waiting until %q can make room"},
+	order.CompanionBehind: {
+		"waiting for %q, which moves with it", "it moves together with %q, which cannot move",
+		"Fix that, and run `pulumi up` again.",
+	},
+	order.ProgramUnread: {status: "checking that no other resource of the program declares it"},
+	order.ListShifts: {
+		cause: "the program's resources are shifting from name to name, and a later one may still declare it",
+		advice: "Remove deleteBeforeReplace and skipPreviewChecks for this update, " +
+			"or name each resource after what it attaches and give it an alias.",
+	},
 }
 
-// replacing returns the change that replaces a join, or the zero change.
-func (d *deployment) replacing(urn resource.URN, old end) change {
-	// After an alias the Delete has another URN than the Diff, and two resources can have one join.
-	diffed := d.all(func(c *change) bool {
-		return c.old.key == old.key && (c.plan == createFirst || c.stage == planned)
-	})
-	if i := slices.IndexFunc(diffed, func(c change) bool { return c.urn == urn }); i >= 0 {
-		return diffed[i]
-	} else if len(diffed) > 0 {
-		return diffed[0]
-	}
-	// --replace and a taint skip the Diff, and with deleteBeforeReplace the Delete comes before the Create.
-	if c := d.get(urn); c.declared && c.plan == create && c.stage == planned && c.resource.Attachment != nil {
-		return d.update(urn, func(c *change) { c.old, c.plan = old, deleteFirst })
-	}
-	return change{}
-}
-
-// approve returns when a replaced join may be deleted, and fails if its replacement cannot work.
-func (m *middleware) approve(ctx context.Context, c change) (approved approval, err error) {
-	r := c.resource
-	m.deployment.share(ctx, blockedNote+c.old.key, "") // whoever asks is not the first release
-	options := input.MapValues(r.only(Option, c.oldOptions()),
-		func(name string, value property.Value) property.Value {
-			if value.IsComputed() {
-				return c.old.properties.Get(name)
+// approve obeys order.Decide until a Delete may go, or returns the name of the resource that its join stays for.
+func (m *middleware) approve(ctx context.Context, c change) (heir string, err error) {
+	d, began := m.deployment, time.Now()
+	inspections := map[string]*inspection{c.ID: {change: c, readAt: began}}
+	for {
+		var verdict order.Verdict
+		var about change
+		var words report.Problem
+		err := d.await(ctx, func(s order.Snapshot) bool {
+			s.Waited = time.Since(began)
+			verdict, about = order.Decide(s, &d.changes[c.ID].Change), change{}
+			if verdict.About != nil {
+				about = *d.changes[verdict.About.ID]
 			}
-			return value
+			d.release(verdict.Group)
+			if words = inWords(ctx, verdict, about.Name); verdict.Action == order.Wait && c.Declared &&
+				time.Since(inspections[c.ID].readAt) > freshFor {
+				verdict.Action, about = order.Inspect, c
+			}
+			return verdict.Action != order.Wait
 		})
-	approved = approval{Replaced: true, CreateFollows: c.plan == deleteFirst, Options: toPortable(options)}
-	if !c.declared || c.plan != deleteFirst {
-		return approved, nil
-	}
-	a := approver{middleware: m, change: c, began: time.Now()}
-	target := call{
-		resource: r, subject: c.next.properties, secrets: []property.Map{c.old.properties}, logger: &c.logger,
-	}
-	err = m.perform(ctx, target, func(ctx context.Context) (err error) {
-		for done := false; !done && err == nil; {
-			done, err = a.step(ctx)
+		switch {
+		case err != nil:
+			return "", err
+		case verdict.Action == order.Skip:
+			return about.Name, nil
+		case verdict.Action == order.Refuse:
+			if own := inspections[c.ID].worst; own != nil {
+				words.Advice += " This resource was held up too: " + own.Err().Error()
+			}
+			return "", &words
+		case verdict.Action == order.Go:
+			return "", m.evictHolders(ctx, c.ID)
 		}
-		return Failure(ctx, notReplacing(r), err)
-	})
-	if approved.Heir = a.heir; err != nil || a.heir != "" {
-		m.deployment.post(ctx, c.old.loose, wait{})
+		inspections[about.ID] = cmp.Or(inspections[about.ID], &inspection{change: about})
+		if err := m.inspect(ctx, inspections[about.ID]); err != nil && about.ID != c.ID {
+			problem := report.Advise(ctx, err, "")
+			problem.Cause = fmt.Sprintf(wording[order.CompanionBehind].cause, about.Name) + ": " + problem.Cause
+			return "", m.redactor(about.resource, about.next.properties).err(problem)
+		} else if err != nil {
+			return "", err
+		}
 	}
-	return approved, err
 }
 
-// recheck reads a replacement's target again. It believes an obstacle only if it lasts.
-func (m *middleware) recheck(ctx context.Context, c change) error {
-	d := m.deployment
-	in, err := m.connect(ctx, c.next.properties, false)
+// inWords shows why a Delete waits, and returns what it would fail with.
+func inWords(ctx context.Context, verdict order.Verdict, name string) report.Problem {
+	words := wording[verdict.Reason]
+	if name != "" {
+		words.status, words.cause = fmt.Sprintf(words.status, name), fmt.Sprintf(words.cause, name)
+	}
+	if verdict.Action == order.Wait {
+		report.Waiting(ctx, words.status, "")
+	}
+	return report.Problem{Cause: words.cause, Advice: words.advice}
+}
+
+// release lets Deletes go at the same moment. The caller has the lock.
+func (d *deployment) release(group []*order.Change) {
+	for _, member := range group {
+		if !member.Remote {
+			d.apply(member.ID, func(c *change) { c.Delete.Move(order.Running) })
+		}
+	}
+	if len(group) > 1 {
+		close(d.released)
+		d.released = make(chan struct{})
+	}
+}
+
+// An inspection is the series of reads of one replacement's target.
+type inspection struct {
+	change
+	poll              watch.Poll
+	readAt            time.Time
+	rehearsed, exists bool
+	worst             *report.Obstacle
+}
+
+// inspect reads a target once more, and fails if something has been in its way for too long.
+func (m *middleware) inspect(ctx context.Context, i *inspection) error {
+	d, r, pause := m.deployment, i.resource, i.poll.Next()
+	// The pause ends early if the holders that it waits for begin to leave.
+	resting, cancel := context.WithTimeout(ctx, pause)
+	defer cancel()
+	if pause > 0 && time.Since(i.readAt) < freshFor && nil == d.await(resting, func(s order.Snapshot) bool {
+		return s.IsClear(&d.changes[i.ID].Change)
+	}) {
+		return nil
+	}
+	in, err := m.connect(ctx, i.next.properties, false)
 	if err != nil {
 		return err
 	}
-	for poll := (watch.Poll{}); ; {
-		if err := watch.Sleep(ctx, poll.Next()); err != nil {
-			return err
-		}
-		found, err := c.resource.Preflight(ctx, in, Target{Inputs: c.next.properties, Neighbours: d.neighbours(c)})
-		if err != nil {
-			return err
-		}
-		obstacles, _ := d.judge(c, found.Obstacles, holder.isToLeave)
-		worst := report.Worst(obstacles)
-		if worst == nil {
-			return nil
-		}
-		poll.Saw(worst.Cause)
-		if poll.Confirmed(min(watch.WaitLimit(worst, false), watch.Appear)) {
-			return worst.Err()
-		}
-		worst.Show(ctx)
-	}
-}
-
-func notReplacing(r *Resource) string {
-	return "replace the " + r.Noun + ", so the present one stays in place"
-}
-
-type approver struct {
-	*middleware
-	change    change
-	began     time.Time
-	poll      watch.Poll
-	rehearsed bool
-	// ready stays set, since other Deletes may have begun on the strength of it.
-	ready bool
-	heir  resource.URN
-}
-
-func (a *approver) step(ctx context.Context) (done bool, err error) {
-	c, d, in := a.change, a.deployment, Current(ctx).Connection
-	if err := watch.Sleep(ctx, a.poll.Next()); err != nil {
-		return false, err
-	}
-	found, err := c.resource.Preflight(ctx, in, Target{Inputs: c.next.properties, Neighbours: d.neighbours(c)})
+	found, err := r.Preflight(ctx, in, d.target(i.change))
 	if err != nil {
-		return false, err
+		return err
 	}
-	if a.heir, err = d.heirOf(ctx, c.old); a.heir != "" || err != nil {
-		return true, err
-	}
-	if d.activity().halted {
-		return false, &report.Problem{Cause: "another resource has stopped the update", Advice: "Mend that one first."}
-	}
-	all, err := d.waits(ctx)
-	if err != nil {
-		return false, err
-	}
-	obstacles, awaited := d.judge(c, found.Obstacles, func(h holder) bool {
-		return all[h.key].step != "" || h.leavesLast()
-	})
-	worst := report.Worst(obstacles)
-
-	own := wait{step: checking}
-	for _, h := range awaited {
-		if !h.own && !h.leavesLast() {
-			own.holders = append(own.holders, h.key)
-		}
-	}
-	inOwnWay := slices.ContainsFunc(awaited, func(h holder) bool { return h.own })
-	unlikelyHeir := a.isHeirUnlikely(ctx, inOwnWay || all.isWanted(c.old.loose))
-	onlyHolders := !slices.ContainsFunc(obstacles, func(o *report.Obstacle) bool {
-		return o.Severity != report.Held || len(o.Holders) != 1
-	})
-	if worst == nil && a.rehearsed {
-		d.update(c.urn, func(c *change) { c.cleared = true })
-	}
-	companion := a.unclearedCompanion()
-	if onlyHolders && a.rehearsed && unlikelyHeir && companion.urn == "" {
-		own.step, a.ready = ready, true
-	}
-	all[c.old.loose] = own
-	d.post(ctx, c.old.loose, own)
-
-	switch {
-	case onlyHolders && !a.rehearsed:
+	found.Exists, i.readAt = found.Exists || i.exists, time.Now()
+	if target := d.post(i.change, found, i.rehearsed).Target; !target.Blocked && !i.rehearsed {
 		// A rehearsal can take long, so another read follows it at once.
-		a.rehearsed, a.poll = true, watch.Poll{}
-		if found.Exists {
-			return false, nil
-		}
-		return false, c.resource.Attachment.Rehearse(ctx, in, c.old.properties, c.next.properties)
-	case worst != nil:
-		return false, a.await(ctx, worst)
-	case companion.stage == deleteFailed:
-		return false, &report.Problem{
-			Cause:  fmt.Sprintf("it moves together with %q, which cannot", companion.urn.Name()),
-			Advice: "Mend that one first.",
-		}
-	case companion.urn != "":
-		report.Waiting(ctx, fmt.Sprintf("waiting for %q, which moves with it", companion.urn.Name()), "")
-		return false, nil
-	case !unlikelyHeir:
-		report.Waiting(ctx, "waiting in case another resource takes it over", "")
-		return false, nil
-	case !all.canGo(c.old.loose, map[string]bool{}) && (!a.isOutOfWorkers() || !all.isMidChain(c.old.loose)):
-		// The holders cannot go yet, so they are in the way like any other.
-		held, _ := d.judge(c, found.Obstacles, holder.leavesLast)
-		return false, a.await(ctx, report.Worst(held))
+		i.rehearsed, i.poll = true, watch.Poll{}
+		return m.rehearse(ctx, in, i, found)
 	}
-	return true, a.begin(ctx, own, awaited)
-}
 
-// begin commits the change, and removes the holders that the engine would remove too late.
-func (a *approver) begin(ctx context.Context, own wait, awaited []holder) error {
-	for _, h := range awaited {
-		if h.leavesLast() {
-			if err := a.removeEarly(ctx, h.replacedBy); err != nil {
-				return err
-			}
-		}
+	worst := report.Worst(d.judge(i.change, found.Obstacles, order.Waiting))
+	if i.worst = worst; worst == nil {
+		return nil
 	}
-	own.step = going
-	a.deployment.post(ctx, a.change.old.loose, own)
-	a.deployment.update(a.change.urn, func(c *change) { c.removed, c.holders = !c.keepsOld(), own.holders })
-	return nil
-}
-
-// await shows an obstacle, and fails once it has lasted too long.
-func (a *approver) await(ctx context.Context, obstacle *report.Obstacle) error {
-	limit := watch.WaitLimit(obstacle, true)
-	waitsForOthers := obstacle.Severity == report.Held && len(obstacle.Holders) > 0
-	if waitsForOthers {
-		advised := *obstacle
-		advised.Advice += " " + parallelAdvice
-		obstacle = &advised
+	limit, othersMayHelp := watch.WaitLimit(worst, true), worst.Severity == report.Held && len(worst.Holders) > 0
+	if othersMayHelp {
+		worst.Advice += parallelAdvice
 	}
-	a.poll.Saw(obstacle.Cause)
+	i.poll.Saw(worst.Cause)
 	// While other changes finish, the engine is still on its way to the holder.
-	if a.poll.Confirmed(limit) && (!waitsForOthers || a.deployment.activity().idle > stalled) {
-		return obstacle.Err()
+	if i.poll.Confirmed(limit) && ask(d, i.ID, func(s order.Snapshot, _ *order.Change) bool {
+		return !othersMayHelp || s.Idle > order.Stalled
+	}) {
+		return worst.Err()
 	}
-	obstacle.Show(ctx)
+	worst.Show(ctx)
 	return nil
 }
 
-// isHeirUnlikely reports whether the program has had its chance to declare the old join under
-// another name, as a list that shifts does. A join whose place is needed can give it only a moment.
-func (a *approver) isHeirUnlikely(ctx context.Context, needed bool) bool {
-	now := a.deployment.activity()
-	if needed {
-		return now.quiet >= shortQuiet || time.Since(a.began) > longQuiet
+// rehearse finds out what Preflight does not read: whether an attach would work, or whether another join exists.
+func (m *middleware) rehearse(ctx context.Context, in Connection, i *inspection, found report.Findings) error {
+	r := i.resource
+	switch {
+	case found.Exists:
+		return nil
+	case r.Attachment != nil:
+		return r.Attachment.Rehearse(ctx, in, i.old.properties, i.next.properties)
 	}
-	// While its workers adopt other joins of the list, the engine declares nothing.
-	adopting := a.deployment.has(func(c *change) bool { return c.plan == createFirst && c.stage == creating })
-	return now.idle >= longQuiet && !adopting || report.Overdue(ctx, a.began, maxHeirWait)
-}
-
-// unclearedCompanion returns a replacement between the same two hosts whose Delete has not found its way clear,
-// if there is one. Half a failover is worse than none: a database needs all of its disks in one place.
-func (a *approver) unclearedCompanion() change {
-	if a.ready {
-		return change{}
-	}
-	outOfWorkers := a.isOutOfWorkers() // then the companion may be waiting for this one's worker
-	return a.deployment.first(func(c *change) bool {
-		return c.urn != a.change.urn && c.declared && !c.cleared && c.old.isOn(a.change.old) &&
-			c.next.isOn(a.change.next) && (c.stage == deleteFailed || c.stage == deleting && !outOfWorkers)
+	return m.perform(ctx, call{resource: r, subject: i.next.properties}, func(ctx context.Context) error {
+		live, err := m.inner.Read(ctx, p.ReadRequest{Urn: i.urn, Properties: input.Plain(i.next.properties)})
+		i.exists = live.ID != ""
+		return err
 	})
-}
-
-// isOutOfWorkers reports whether the engine has a replacement that it cannot begin, and nothing is finishing.
-func (a *approver) isOutOfWorkers() bool {
-	return a.deployment.activity().idle > longQuiet &&
-		a.deployment.has(func(c *change) bool { return c.plan == deleteFirst && c.stage == planned })
 }

@@ -1,19 +1,19 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
+	"github.com/awsattach/pulumi-awsattach/internal/ledger"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 )
 
 // check normalizes a resource's inputs, and notes that the program declares their join.
-func (m *middleware) check(ctx context.Context, req p.CheckRequest) (resp p.CheckResponse, err error) {
-	done := m.deployment.beginPlanning()
-	defer func() { done(err != nil || len(resp.Failures) > 0) }()
+func (m *middleware) check(ctx context.Context, req p.CheckRequest) (p.CheckResponse, error) {
 	r, err := m.resource(req.Urn)
 	if err != nil {
 		return p.CheckResponse{}, err
@@ -35,18 +35,21 @@ func (m *middleware) check(ctx context.Context, req p.CheckRequest) (resp p.Chec
 		}
 	}
 	c := m.changeTo(r, req.Urn, inputs, func(c *change) {
-		c.declared, c.logger = true, p.GetLogger(context.WithoutCancel(ctx))
-		if c.stage == deleted {
-			c.stage = planned // a dependent that was deleted first now waits for a worker to create it
-		}
+		c.Declared, c.logger = true, p.GetLogger(context.WithoutCancel(ctx))
 	})
-	m.servePeers(ctx)
-	m.deployment.share(ctx, declaresNote+string(req.Urn), c.next.key)
+	if err := cmp.Or(m.deployment.declare(c, c.next), ledger.Serve(m.deployment.ledger, m.takeOver)); err != nil {
+		return p.CheckResponse{}, err
+	}
 	if failure := m.deployment.contradiction(c); failure != nil {
 		return r.refuse(req.Inputs, *failure), nil
 	}
 	m.deployment.warnBlocked(c)
 	return p.CheckResponse{Inputs: inputs}, nil
+}
+
+// declare tells the Deletes of all processes that the program wants a join.
+func (d *deployment) declare(c change, join end) error {
+	return d.ledger.Put(declaresNote+string(c.urn), join.keys[0])
 }
 
 // contradiction refuses a second declaration of one join with other contents, since each would undo the other.
@@ -56,17 +59,13 @@ func (d *deployment) contradiction(c change) *p.CheckFailure {
 		if !in.ReplacesAll || own.HasComputed() || !c.resource.isKnown(c.next.properties) {
 			continue
 		}
-		rival := d.first(func(other *change) bool {
-			if !other.declared || other.next.key != c.next.key {
-				return false
-			}
+		for _, rival := range d.about(func(other *change) bool {
 			theirs := in.effective(other.next.properties)
-			return !theirs.HasComputed() && !theirs.Equals(own)
-		})
-		if rival.urn != "" {
+			return other.Declared && other.New.Matches(c.New) && !theirs.HasComputed() && !theirs.Equals(own)
+		}, c.New.Join) {
 			return &p.CheckFailure{Property: in.Name, Reason: fmt.Sprintf(
 				"%s differs between %q and %q, which declare the same %s; remove one, or give it another identity",
-				in.Name, c.urn.Name(), rival.urn.Name(), c.resource.Noun)}
+				in.Name, c.Name, rival.Name, c.resource.Noun)}
 		}
 	}
 	return nil

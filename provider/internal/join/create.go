@@ -3,7 +3,6 @@ package join
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,11 +10,11 @@ import (
 	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
 // locateTime bounds the read that explains a failure, which may come after the deadline.
@@ -29,17 +28,15 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 	if req.DryRun {
 		return m.previewCreate(ctx, r, req)
 	}
-	d := m.deployment
 	c := m.changeTo(r, req.Urn, req.Properties, func(c *change) {
-		c.stage = creating
-		if c.plan == keep {
-			c.plan = create // unchanged, but an earlier run deleted it for a replacement that never came
+		if m.move(c, &c.Create, order.Running); c.Plan == order.Keep {
+			c.Plan = order.Create // unchanged, but an earlier run deleted it for a replacement that never came
 		}
 	})
 	creation := call{
 		resource: r, subject: req.Properties, secrets: []property.Map{c.old.properties}, timeout: req.Timeout,
 	}
-	creation.Replaces = c.plan == deleteFirst
+	creation.Replaces = c.Plan == order.DeleteFirst
 	err = m.perform(ctx, creation, func(ctx context.Context) error {
 		return m.attach(ctx, c, func(ctx context.Context) (err error) {
 			resp, err = m.inner.Create(ctx, p.CreateRequest{Urn: req.Urn, Properties: input.Plain(req.Properties)})
@@ -47,15 +44,16 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 		})
 	})
 	joined := resp.Properties.Len() > 0 && r.isJoined(resp.Properties)
-	if err != nil {
-		if !joined {
-			d.reach(c.urn, createFailed)
-			err = m.tellOfLoss(ctx, c, err)
-		}
-		if joined || resp.PartialState != nil {
-			resp.PartialState = &p.InitializationFailed{Reasons: []string{err.Error()}}
-		}
-		d.holdFailure()
+	if joined {
+		made := r.recordedEnd(resp.Properties)
+		m.deployment.ledger.Mark(made.keys[0], false)
+		_ = m.deployment.declare(c, made) // with what the program leaves to AWS
+	} else if err != nil {
+		m.deployment.update(c.ID, func(c *change) { m.move(c, &c.Create, order.Failed) })
+		err = m.tellOfLoss(ctx, c, err)
+	}
+	if err != nil && (joined || resp.PartialState != nil) {
+		resp.PartialState = &p.InitializationFailed{Reasons: []string{err.Error()}}
 	}
 	resp.ID, resp.Properties = r.MaskID(resp.ID, req.Properties), r.conceal(resp.Properties, req.Properties)
 	return resp, err
@@ -69,7 +67,10 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 	if req.DryRun {
 		return m.previewUpdate(ctx, r, req)
 	}
-	c := m.changeTo(r, req.Urn, req.Inputs, func(c *change) { c.plan = keep })
+	c := m.changeTo(r, req.Urn, req.Inputs, func(c *change) {
+		c.Plan = order.Keep
+		m.move(c, &c.Create, order.Running)
+	})
 	update := call{resource: r, subject: req.State, secrets: []property.Map{req.Inputs}, timeout: req.Timeout}
 	update.Updates, update.ChangesOptions = true, r.changesOptions(req.State, req.Inputs)
 	err = m.perform(ctx, update, func(ctx context.Context) error {
@@ -90,85 +91,52 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 		resp.Properties = r.conceal(resp.Properties, req.State)
 		resp.PartialState.Reasons = []string{err.Error()}
 	}
-	if err != nil {
-		m.deployment.holdFailure()
+	if err == nil {
+		m.deployment.ledger.Mark(r.recordedEnd(req.State).keys[0], false)
 	}
 	return resp, err
-}
-
-// changeTo returns a resource's change with the inputs that the engine has settled on.
-func (m *middleware) changeTo(r *Resource, urn resource.URN, inputs property.Map, edit func(*change)) change {
-	region := ""
-	if !inputs.Get("region").IsComputed() {
-		region, _ = m.regionOf(inputs) // Check has reported its error
-	}
-	next := r.endOf(inputs, region)
-	return m.deployment.update(urn, func(c *change) {
-		c.resource, c.next = r, next
-		edit(c)
-	})
 }
 
 // attach runs a typed Create or Update in its place among the deployment's other changes.
 func (m *middleware) attach(ctx context.Context, c change, typed func(context.Context) error) error {
 	d, r, op := m.deployment, c.resource, Current(ctx)
-	note, joined := rand.Text(), false
-	defer d.post(ctx, note, wait{})
-	op.Host = d.host(c.next)
-	op.Inputs = c.next.properties
-	op.Neighbours = func() []property.Map { return d.neighbours(c) }
+	reach := func(next order.Stage) { d.update(c.ID, func(c *change) { m.move(c, &c.Create, next) }) }
+	op.Host, op.Inputs, op.Joined = d.host(c.next), c.next.properties, func() { reach(order.Done) }
+	op.Neighbours = func() []property.Map { return d.target(c).Neighbours }
 	op.Review = func(ctx context.Context, obstacle *report.Obstacle) (*report.Obstacle, error) {
-		return m.review(ctx, c, note, obstacle)
-	}
-	op.Joined = func() {
-		joined = true
-		d.reach(c.urn, finished)
+		return m.review(ctx, c, obstacle)
 	}
 
 	// The host that the device has left can start while the device goes to the new one.
 	var restarting sync.WaitGroup
 	defer restarting.Wait()
-	if c.plan == deleteFirst {
-		left := op.Host
-		if !c.old.isOn(c.next) {
-			left = d.host(c.old)
-		}
-		notes, _ := d.ledger.Notes(ctx, restartNote+c.old.key) // the stop has warned that it may stay stopped
-		left.HandedOver = len(notes) > 0
-		if left != op.Host {
-			restarting.Go(func() { m.afterLeaving(report.WithoutStatus(ctx), c, left) })
-		}
+	if c.Plan == order.DeleteFirst && c.Old.Host != c.New.Host {
+		restarting.Go(func() { m.afterLeaving(ctx, c, c.logger) })
 	}
 
-	// Without this a Create would adopt a join that another resource's Delete is about to remove.
-	err := d.awaitDeletions(ctx, "waiting for another resource's detach", append(c.holders, c.next.key)...)
-	if err = Failure(ctx, "make the "+r.Noun, err); err == nil {
+	err := Failure(ctx, "make the "+r.Noun, d.await(ctx, func(s order.Snapshot) bool {
+		awaited := s.Awaited(&d.changes[c.ID].Change)
+		if awaited != nil {
+			report.Waiting(ctx, fmt.Sprintf("waiting for the detach of %q", awaited.Name), "")
+		}
+		return awaited == nil
+	}))
+	if err == nil && c.Plan == order.CreateFirst && c.New.Serves && !c.Target.Adopts {
+		// The old join goes once this has succeeded, even if the service could not follow.
+		err = Failure(ctx, notReplacing(r), r.Attachment.Rehearse(ctx, op.Connection, c.old.properties, op.Inputs))
+	}
+	if err == nil {
 		err = typed(ctx)
 	}
-	if err == nil || joined {
-		d.reach(c.urn, finished)
-	} else {
-		d.reach(c.urn, createFailed)
-	}
-	if c.plan == keep {
+	if reach(outcome(err)); c.Plan == order.Keep {
 		return err
 	}
 	return cmp.Or(err, Failure(ctx, "finish another attachment of this instance", r.afterChange(ctx, op.Host)))
 }
 
-func (m *middleware) afterLeaving(ctx context.Context, c change, left *Host) {
-	in, err := m.connect(ctx, c.old.properties, false)
-	if err == nil {
-		err = c.resource.afterChange(context.WithValue(ctx, operationKey{}, &Operation{Connection: in}), left)
-	}
-	if err != nil {
-		report.Warn(ctx, "%v", err)
-	}
-}
-
 // tellOfLoss adds to the error of a replacement's Create what has become of the old join, and how to return to it.
 func (m *middleware) tellOfLoss(ctx context.Context, c change, failure error) error {
-	if c.plan != deleteFirst {
+	if c.Plan != order.DeleteFirst || c.resource.Attachment == nil {
 		return failure
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), locateTime)
@@ -179,14 +147,14 @@ func (m *middleware) tellOfLoss(ctx context.Context, c change, failure error) er
 		where, err = c.resource.Attachment.Locate(ctx, in, c.old.properties)
 	}
 	// An earlier run may have removed it, and after this run's removal a read may be stale.
-	if !c.removed && (err != nil || where.Joined) {
+	if !ask(m.deployment, c.ID, order.Snapshot.Removed) && (err != nil || where.Joined) {
 		return failure
 	}
 
 	place := "is attached nowhere"
 	if len(where.Others) > 0 {
 		place = "is now on " + strings.Join(where.Others, " and ")
-		if c.old.sharesDevice(c.next) {
+		if c.Old.Device == c.New.Device {
 			place += ", or attached nowhere if that attach has not finished"
 		}
 	}

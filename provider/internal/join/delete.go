@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -11,9 +13,12 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
-func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) (err error) {
+const hangAdvice = "Under --continue-on-error Pulumi now waits for ever: press Ctrl-C once the other resources are done."
+
+func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) error {
 	r, err := m.resource(req.Urn)
 	if err != nil {
 		return err
@@ -21,83 +26,148 @@ func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) (err error
 	ctx, cancel := withTimeout(ctx, req.Timeout)
 	defer cancel()
 	d, old := m.deployment, r.recordedEnd(req.Properties)
-	defer func() {
-		if err != nil {
-			d.holdFailure()
+	c, replaced := d.replacing(req.Urn, old)
+	if !replaced {
+		if taken, err := d.handOver(ctx, req); taken || err != nil {
+			return err
 		}
-	}()
-	done := d.announceDeletion(ctx, old)
-	defer done()
-
-	c := d.replacing(req.Urn, old)
-	reach := func(reached stage) {
-		if c.plan == deleteFirst {
-			d.reach(c.urn, reached)
-		}
+		c = d.update(string(req.Urn)+" "+old.keys[0], func(c *change) {
+			c.urn, c.Name, c.resource, c.old, c.Plan = req.Urn, req.Urn.Name(), r, old, order.Remove
+		})
 	}
-	reach(deleting)
-	approved, refusal := m.mayDelete(ctx, req.Urn, old, c)
-	if approved.Heir != "" {
-		p.GetLogger(ctx).Infof("the %s stays in place, because the program still declares it as %q",
-			r.Noun, approved.Heir.Name())
-		reach(deleted)
+	return m.deleteOld(ctx, c, req, p.GetLogger(context.WithoutCancel(ctx)))
+}
+
+// replacing returns the change that a Delete is the first half of, if any.
+func (d *deployment) replacing(urn resource.URN, old end) (_ change, found bool) {
+	// After an alias the Delete has another URN than the Diff, and two resources can have one join.
+	diffed := d.about(func(c *change) bool {
+		return c.Plan != order.Remove && c.Old.Matches(old.End) && c.Create == order.Queued &&
+			(c.Delete == order.Queued || c.Delete == order.Failed)
+	}, old.Join)
+	c := d.get(string(urn))
+	switch {
+	case slices.ContainsFunc(diffed, func(other change) bool { return other.urn == urn }):
+	case len(diffed) > 0:
+		c = diffed[0]
+	case !c.Declared || c.Plan != order.Create || c.Create != order.Queued: // else --replace or a taint skipped the Diff
+		return c, false
+	}
+	return d.update(c.ID, func(c *change) {
+		c.old, c.Plan, c.Forced = old, order.DeleteFirst, c.Forced || c.Plan != order.DeleteFirst
+	}), true
+}
+
+// deleteOld removes a change's old join, once that is allowed.
+func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteRequest, logger p.Logger) error {
+	d, r := m.deployment, c.resource
+	reach := func(next order.Stage) { d.update(c.ID, func(c *change) { m.move(c, &c.Delete, next) }) }
+	d.update(c.ID, func(c *change) { c.Target.Proved = false })
+	reach(order.Checking)
+
+	deletion := call{
+		resource: r, subject: req.Properties, secrets: []property.Map{req.OldInputs, c.next.properties}, logger: &logger,
+	}
+	heir, err := d.notedHeir(ctx, c)
+	if err == nil && heir == "" {
+		redact := m.redactor(r, req.Properties, c.next.properties)
+		checking, end := report.Track(ctx, engineSink{logger, redact})
+		heir, err = m.approve(checking, c)
+		err = redact.err(Failure(checking, notReplacing(r), err))
+		end()
+	}
+	if heir != "" {
+		logger.Infof("the %s stays in place, because the program still declares it as %q", r.Noun, heir)
+		reach(order.Skipped)
 		return nil
 	}
 
-	state, host := req.Properties, d.host(old)
-	if approved.Replaced {
-		state = r.withOptions(state, approved.Options.properties())
-	}
-	if approved.CreateFollows && c.urn == "" {
-		host.HandOver = func() { d.share(ctx, restartNote+old.key, "due") }
-	}
-	deletion := call{resource: r, subject: state, secrets: []property.Map{req.Properties, req.OldInputs}}
-	if c.plan == deleteFirst && c.declared {
-		deletion.recheck = func(ctx context.Context) error { return m.recheck(ctx, c) }
-	}
-	if c.plan == deleteFirst && !c.declared {
-		d.post(ctx, old.loose, wait{step: going})
-		d.update(c.urn, func(c *change) { c.removed = !c.keepsOld() })
-	}
-	err = m.perform(ctx, deletion, func(ctx context.Context) error {
-		err := refusal
-		if err == nil {
-			err = m.inner.Delete(ctx, p.DeleteRequest{ID: req.ID, Urn: req.Urn, Properties: input.Plain(state)})
+	if err == nil {
+		deletion.subject, deletion.secrets = d.detachState(c), append(deletion.secrets, req.Properties)
+		if c.Declared {
+			deletion.recheck = func(ctx context.Context) error { return m.recheck(ctx, c) }
 		}
-		if err == nil {
-			reach(deleted)
-		} else {
-			reach(deleteFailed)
-		}
-		if failure := r.afterChange(ctx, host); failure != nil {
-			report.Warn(ctx, "%v", failure) // it is another resource's, and this join is gone
-		}
-		return err
-	})
-	if err != nil && c.plan == deleteFirst {
-		reach(deleteFailed)
-		d.post(ctx, old.loose, wait{})
+		err = m.remove(ctx, c, req.ID, deletion)
 	}
-	return cmp.Or(refusal, err)
+	reach(outcome(err))
+	// Only now does the board show whether this was the host's last change.
+	m.afterLeaving(ctx, c, logger)
+	if err != nil && m.ContinuesOnError && c.Plan == order.DeleteFirst {
+		logger.Warning(hangAdvice)
+	}
+	return err
 }
 
-// mayDelete finds out whether the program still wants a join and, if it replaces it, waits until that can work.
-func (m *middleware) mayDelete(ctx context.Context, urn resource.URN, old end, replacement change) (approval, error) {
-	d := m.deployment
-	heir, err := d.heirOf(ctx, old)
+// notedHeir returns the name of a resource of any release that declares the old join, or of a get that has taken its
+// place. `destroy --run-program` runs gets too and looks no different, but a join that stays is the lesser harm.
+func (d *deployment) notedHeir(ctx context.Context, c change) (string, error) {
+	prefixes := []string{declaresNote}
+	if !c.Declared {
+		prefixes = append(prefixes, readsNote)
+	}
+	notes, err := d.ledger.Notes(ctx, prefixes...)
 	if err != nil {
-		return approval{}, fmt.Errorf("cannot tell whether the program still declares it, so it stays in place: %w. "+
-			"Make %s a folder that you can read, or remove it", err, d.ledger.Dir())
+		return "", fmt.Errorf("cannot tell whether the program still declares the %s, so it stays in place: %w. "+
+			"Make that file readable, or remove it", c.resource.Noun, err)
 	}
-	switch {
-	case heir != "":
-		return approval{Heir: heir}, nil
-	case replacement.urn != "":
-		return m.approve(ctx, replacement)
+	for note, key := range notes {
+		if _, urn, _ := strings.Cut(note, " "); slices.Contains(c.old.keys, key) {
+			return resource.URN(urn).Name(), nil
+		}
 	}
-	approved, err := m.askPeers(ctx, urn, old)
-	if err == nil && !approved.Replaced {
-		approved.Heir, err = d.readerOf(ctx, old)
+	return "", nil
+}
+
+// detachState returns a change's old state with the options that its detach obeys.
+func (d *deployment) detachState(c change) property.Map {
+	if !ask(d, c.ID, order.Snapshot.TakesNewOptions) {
+		return c.old.properties
 	}
-	return approved, err
+	return c.resource.withOptions(c.old.properties, c.next.properties)
+}
+
+// remove runs the typed Delete. The engine records nothing of one that fails or is killed, so a mark does.
+func (m *middleware) remove(ctx context.Context, c change, id string, deletion call) error {
+	return m.perform(ctx, deletion, func(ctx context.Context) error {
+		m.deployment.detachedFrom.Store(c.Old.Host, true)
+		m.deployment.ledger.Mark(c.old.keys[0], true)
+		err := m.inner.Delete(ctx, p.DeleteRequest{ID: id, Urn: c.urn, Properties: input.Plain(deletion.subject)})
+		m.deployment.ledger.Mark(c.old.keys[0], err != nil)
+		return err
+	})
+}
+
+// recheck reads a replacement's target again. It believes an obstacle only if it lasts.
+func (m *middleware) recheck(ctx context.Context, c change) error {
+	in, err := m.connect(ctx, c.next.properties, false)
+	if err != nil {
+		return err
+	}
+	return confirm(ctx, func() ([]*report.Obstacle, error) {
+		found, err := c.resource.Preflight(ctx, in, m.deployment.target(c))
+		return m.deployment.judge(c, found.Obstacles, order.Planned), err
+	})
+}
+
+// evictHolders removes the old joins of create-first replacements whose place a change needs.
+// The engine would do it only after that change has succeeded, and so never.
+func (m *middleware) evictHolders(ctx context.Context, id string) (failure error) {
+	d := m.deployment
+	for _, c := range ask(d, id, func(s order.Snapshot, asker *order.Change) (evicted []change) {
+		for _, need := range asker.Target.Needs {
+			leavers, _ := s.Meets(asker, need, order.Waiting)
+			for _, holder := range leavers {
+				if holder.Plan == order.CreateFirst && !s.Removed(holder) {
+					evicted = append(evicted, d.apply(holder.ID, func(c *change) { c.Delete.Move(order.Running) }))
+				}
+			}
+		}
+		return evicted
+	}) {
+		err := m.remove(ctx, c, input.Text(c.old.properties, c.resource.IDParts[0]),
+			call{resource: c.resource, subject: c.old.properties, logger: &c.logger})
+		d.update(c.ID, func(c *change) { c.Delete.Move(outcome(err)) })
+		failure = cmp.Or(failure, err)
+	}
+	return failure
 }

@@ -1,246 +1,197 @@
 package join
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"os"
-	"path/filepath"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/workspace"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/ledger"
-	"github.com/awsattach/pulumi-awsattach/internal/watch"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
+// The ledger's keys. Every release reads the first two, so that none removes a join that another declares.
 const (
-	// localPoll is how often a wait looks at the deployment itself, which costs no call.
-	localPoll = 50 * time.Millisecond
-	// shortQuiet outlasts the gap between two resources that the program has sent together.
-	shortQuiet = 300 * time.Millisecond
-	// longQuiet also outlasts an engine that saves its state between them on a busy machine.
-	longQuiet = 2 * time.Second
+	declaresNote = "declares " // + URN: the key of its join
+	readsNote    = "reads "    // + URN: the key of the join that a get found
+	changeNote   = "change 2 " // + ID: an order.Change, in that version of the protocol
 )
 
-// A plan is what the engine will do with a resource.
-type plan int
+// localPoll is how often a wait looks at the clock and at other processes, which costs no call.
+const localPoll = 25 * time.Millisecond
 
-const (
-	create plan = iota // also until a Diff says otherwise
-	keep
-	deleteFirst
-	createFirst
-)
-
-// A stage is how far a change has got.
-type stage int
-
-const (
-	planned stage = iota
-	deleting
-	deleted
-	creating
-	finished
-	deleteFailed
-	createFailed
-)
-
-// A change is what the engine has shown of one resource. The deployment hands
-// out copies, and changes its own only in update.
+// A change is a record on the board, with what this process needs to carry it out.
 type change struct {
-	urn      resource.URN
-	resource *Resource
-	logger   p.Logger
-	// old is set for a replacement.
+	order.Change
+	urn       resource.URN
+	resource  *Resource
+	logger    p.Logger
 	old, next end
-	// declared is false for a dependent that the engine deletes before the program has come to it.
-	declared bool
-	plan     plan
-	stage    stage
-	since    time.Time // in this stage
-
-	// cleared is set once its Delete has found nothing in the way of the new join.
-	cleared bool
-	// removed is set once this deployment has begun to take the old join away.
-	removed bool
-	// holders are the loose keys of the joins that leave to make room for the new one.
-	holders []string
-	// blockers are the loose keys of the joins that its preview has found in the way.
-	blockers []string
+	// previewing is set during its preview, and blocked if that has found a holder in the way.
+	previewing, blocked bool
 }
 
-func (c change) isRunning() bool {
-	return c.stage == deleting || c.stage == creating || c.stage == deleted && c.declared
-}
-
-// oldOptions returns the properties whose options the old join's removal obeys. Those are the new program's, unless the
-// resource has taken over another device's join, as in a list that shifts: its options then speak of that device.
-func (c change) oldOptions() property.Map {
-	if c.plan == createFirst && !c.old.sharesDevice(c.next) {
-		return c.old.properties
-	}
-	return c.next.properties
-}
-
-// keepsOld reports whether the program asks to leave the old join in place.
-func (c change) keepsOld() bool {
-	return c.resource.Attachment != nil &&
-		input.PlainValue(c.oldOptions().Get(c.resource.Attachment.KeepOption)).Equals(property.New(true))
-}
-
-// A deployment remembers what the engine has shown of the program, for the
-// calls that get too little to act safely: Delete sees only the old state.
+// A deployment remembers what the engine has shown of the program, for the calls that get too little to act safely:
+// Delete sees only the old state. It hands out copies of its changes.
 type deployment struct {
-	ledger   *ledger.Ledger
-	warnOnce sync.Once
-	server   peerServer
+	ledger *ledger.Ledger
+	// ended is done once the engine has sent its Cancel.
+	ended context.Context
+	end   func()
 
 	mu      sync.Mutex
-	changes map[resource.URN]*change
+	board   order.Board
+	changes map[string]*change
+	// released is closed, and replaced, when Deletes have been let go.
+	released chan struct{}
 	// planning counts the Checks and Diffs that are running.
-	planning int
-	// lastPlanned is when the last of them ended, and lastFinished the last change.
-	lastPlanned, lastFinished time.Time
-	// halted is set once the engine will declare nothing more, and cancelled once it has said so.
-	halted, cancelled bool
+	planning                            int
+	lastPlanned, lastFinished, lastRead time.Time
+	// failedReads counts the preview checks of a kind that have failed in a row.
+	failedReads map[string]int
+
+	// told holds what is said only once, and detachedFrom the hosts on which this process has begun a detach.
+	told, detachedFrom sync.Map
 }
 
-func newDeployment(name, engineAddress string) *deployment {
-	home, err := workspace.GetPulumiHomeDir()
-	if err != nil {
-		home = os.TempDir()
+func newDeployment(engineAddress string, folders []string) *deployment {
+	d := &deployment{
+		ledger:  ledger.Open(engineAddress, folders...),
+		changes: map[string]*change{}, failedReads: map[string]int{}, released: make(chan struct{}),
 	}
-	return &deployment{
-		ledger:  ledger.Open(filepath.Join(home, name), engineAddress),
-		server:  peerServer{id: rand.Text()},
-		changes: map[resource.URN]*change{},
-	}
+	d.ended, d.end = context.WithCancel(context.Background())
+	return d
 }
 
-// update edits a resource's change, and returns a copy of the result.
-func (d *deployment) update(urn resource.URN, edit func(*change)) change {
+// look calls see, under the lock, with the changes of all processes.
+func (d *deployment) look(see func(order.Snapshot)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	c := d.changes[urn]
-	if c == nil {
-		c = &change{urn: urn, since: time.Now()}
-		d.changes[urn] = c
-	}
-	before := c.stage
-	edit(c)
-	if c.stage != before {
-		c.since = time.Now()
-		if c.stage == finished {
-			d.lastFinished = c.since
+	if time.Since(d.lastRead) >= localPoll {
+		d.lastRead = time.Now()
+		for id, note := range d.ledger.News(changeNote) {
+			if record := (order.Change{}); json.Unmarshal([]byte(note), &record) == nil {
+				record.ID, record.Remote, d.lastPlanned = id, true, d.lastRead
+				d.apply(id, func(c *change) { c.Change = record })
+			}
 		}
 	}
-	return *c
-}
-
-func (d *deployment) reach(urn resource.URN, reached stage) {
-	d.update(urn, func(c *change) { c.stage = reached })
-}
-
-func (d *deployment) get(urn resource.URN) change {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if c := d.changes[urn]; c != nil {
-		return *c
-	}
-	return change{}
-}
-
-// all returns the changes that match, ordered by URN.
-func (d *deployment) all(matches func(*change) bool) []change {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	var found []change
-	for _, c := range d.changes {
-		if matches(c) {
-			found = append(found, *c)
-		}
-	}
-	slices.SortFunc(found, func(a, b change) int { return cmp.Compare(a.urn, b.urn) })
-	return found
-}
-
-// first returns the first change that matches, or the zero change.
-func (d *deployment) first(matches func(*change) bool) change {
-	if found := d.all(matches); len(found) > 0 {
-		return found[0]
-	}
-	return change{}
-}
-
-func (d *deployment) has(matches func(*change) bool) bool { return d.first(matches).urn != "" }
-
-// neighbours returns the other joins of a change's type that the program declares on its host.
-func (d *deployment) neighbours(of change) []property.Map {
-	var found []property.Map
-	for _, c := range d.all(func(c *change) bool {
-		return c.declared && c.urn != of.urn && c.resource == of.resource && c.next.isOn(of.next)
-	}) {
-		found = append(found, c.next.properties)
-	}
-	return found
-}
-
-// beginPlanning notes a Check or a Diff until done is called. The engine declares nothing after one that failed.
-func (d *deployment) beginPlanning() (done func(failed bool)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.planning++
-	return func(failed bool) {
-		d.mu.Lock()
-		d.planning, d.lastPlanned, d.halted = d.planning-1, time.Now(), d.halted || failed
-		d.mu.Unlock()
-		if failed {
-			d.holdFailure()
-		}
-	}
-}
-
-// An activity is how lively the deployment is.
-type activity struct {
-	// quiet is how long no resource has been declared, and idle how long none has finished either.
-	quiet, idle       time.Duration
-	halted, cancelled bool
-}
-
-func (d *deployment) activity() activity {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a := activity{halted: d.halted, cancelled: d.cancelled}
+	s := order.Snapshot{Board: &d.board}
 	if d.planning == 0 {
-		a.quiet = time.Since(d.lastPlanned)
+		s.Quiet = time.Since(d.lastPlanned)
 	}
-	a.idle = min(a.quiet, time.Since(d.lastFinished))
-	return a
+	s.Idle = min(s.Quiet, time.Since(d.lastFinished))
+	see(s)
+}
+
+// ask returns what the board says about a change.
+func ask[Answer any](d *deployment, id string, question func(order.Snapshot, *order.Change) Answer) (answer Answer) {
+	d.look(func(s order.Snapshot) { answer = question(s, &d.changes[id].Change) })
+	return answer
+}
+
+// await returns once a condition holds.
+func (d *deployment) await(ctx context.Context, holds func(order.Snapshot) bool) error {
+	for {
+		var met bool
+		var released chan struct{}
+		if d.look(func(s order.Snapshot) { met, released = holds(s), d.released }); met {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-released:
+		case <-time.After(localPoll):
+		}
+	}
 }
 
 // awaitQuiet returns when the resources that the program has sent together have probably all been declared.
 func (d *deployment) awaitQuiet(ctx context.Context) {
-	for began := time.Now(); time.Since(began) < longQuiet; {
-		if left := shortQuiet - d.activity().quiet; left <= 0 || watch.Sleep(ctx, left) != nil {
-			return
-		}
-	}
+	ctx, cancel := context.WithTimeout(ctx, order.LongQuiet)
+	defer cancel()
+	_ = d.await(ctx, func(s order.Snapshot) bool { return s.Quiet >= order.ShortQuiet })
 }
 
-// holdFailure returns when no replacement is between the start of its Delete and that of its Create.
-// Once the engine learns of a failure it begins no further step, and such a device would be attached nowhere.
-func (d *deployment) holdFailure() {
-	halfDone := func(c *change) bool {
-		return c.declared && (c.stage == deleting || c.stage == deleted && time.Since(c.since) < longQuiet)
+// update edits a change, which it adds if need be, and returns the result.
+func (d *deployment) update(id string, edit func(*change)) change {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.apply(id, edit)
+}
+
+// apply is update for a caller that has the lock. A process writes before it reads, so of two that race to declare and
+// to delete a join, at least one sees the other.
+func (d *deployment) apply(id string, edit func(*change)) change {
+	if d.changes[id] == nil {
+		d.changes[id] = &change{Change: order.Change{ID: id}}
 	}
-	for d.has(halfDone) && !d.activity().cancelled {
-		time.Sleep(localPoll)
+	c := d.changes[id]
+	before := c.Change
+	edit(c)
+	if c.Halts != before.Halts || c.Delete != before.Delete && c.Delete >= order.Done ||
+		c.Create != before.Create && c.Create >= order.Done {
+		d.lastFinished = time.Now()
 	}
+	if !c.Remote {
+		c.Old, c.New, d.lastRead = c.old.End, c.next.End, time.Time{}
+		note, _ := json.Marshal(c.Change)
+		_ = d.ledger.Put(changeNote+id, string(note)) // Check has refused a ledger that cannot be written
+	}
+	d.board.Note(&c.Change)
+	return *c
+}
+
+func (d *deployment) get(id string) (c change) {
+	d.look(func(order.Snapshot) {
+		if found := d.changes[id]; found != nil {
+			c = *found
+		}
+	})
+	return c
+}
+
+// about returns this process's changes that have to do with any of the joins, devices or hosts, and match.
+func (d *deployment) about(matches func(*change) bool, keys ...string) (found []change) {
+	d.look(func(s order.Snapshot) {
+		for _, key := range keys {
+			for _, record := range s.About(key) {
+				if c := d.changes[record.ID]; !c.Remote && matches(c) &&
+					!slices.ContainsFunc(found, func(known change) bool { return known.ID == c.ID }) {
+					found = append(found, *c)
+				}
+			}
+		}
+	})
+	return found
+}
+
+// target returns a change's new join, with the others of its kind that the program declares on its host.
+func (d *deployment) target(of change) Target {
+	target := Target{Inputs: of.next.properties}
+	for _, c := range d.about(func(c *change) bool {
+		return c.Declared && c.ID != of.ID && c.Kind == of.Kind && c.New.Host == of.New.Host
+	}, of.New.Host) {
+		target.Neighbours = append(target.Neighbours, c.next.properties)
+	}
+	return target
+}
+
+// changeTo returns a resource's change with the inputs that the engine has settled on.
+func (m *middleware) changeTo(r *Resource, urn resource.URN, inputs property.Map, edit func(*change)) change {
+	region := ""
+	if !inputs.Get("region").IsComputed() {
+		region, _ = m.regionOf(inputs) // Check has reported its error
+	}
+	next := r.endOf(inputs, region)
+	return m.deployment.update(string(urn), func(c *change) {
+		c.urn, c.Name, c.Kind, c.resource, c.next = urn, urn.Name(), r.Noun+"s in "+region, r, next
+		edit(c)
+	})
 }

@@ -3,6 +3,7 @@ package join
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -10,13 +11,12 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
 // diff compares the program with the recorded outputs, which say what AWS has.
 // Old inputs would show changes where there are none, as after an import.
-func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (_ p.DiffResponse, err error) {
-	done := m.deployment.beginPlanning()
-	defer func() { done(err != nil) }()
+func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (p.DiffResponse, error) {
 	r, err := m.resource(req.Urn)
 	if err != nil {
 		return p.DiffResponse{}, err
@@ -25,7 +25,7 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (_ p.DiffRespo
 
 	// The engine also diffs without a Check: after a refresh, and for the
 	// dependents of a replacement. Those inputs are old ones, not the program's.
-	fromProgram := m.deployment.get(req.Urn).declared
+	fromProgram := m.deployment.get(string(req.Urn)).Declared
 	if fromProgram && !req.Inputs.Get("region").IsComputed() {
 		moved, err := m.movesRegion(r, req.State, req.Inputs)
 		if err != nil {
@@ -36,18 +36,14 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (_ p.DiffRespo
 		}
 	}
 
-	order := keep
-	switch {
-	case replace:
-		if order, err = m.planReplacement(ctx, r, req, fromProgram); err != nil {
-			return p.DiffResponse{}, err
-		}
-	case fromProgram:
-		kept := m.deployment.update(req.Urn, func(c *change) { c.plan = keep })
-		// Another resource had the same join, and has moved on before this one was declared.
-		if m.deployment.has(func(c *change) bool { return c.removed && c.old.loose == kept.next.loose }) {
-			changes[r.Progress] = p.PropertyDiff{Kind: p.Update}
-		}
+	plan := order.Keep
+	if replace {
+		plan, err = m.planReplacement(ctx, r, req, fromProgram)
+	} else if fromProgram && m.isLost(ctx, r, req) {
+		changes[r.Progress] = p.PropertyDiff{Kind: p.Update}
+	}
+	if err != nil {
+		return p.DiffResponse{}, err
 	}
 	changed := len(changes) > 0
 	// The SDKs set replaceOnChanges on the identity, and the engine would turn any
@@ -57,7 +53,25 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (_ p.DiffRespo
 			delete(changes, in.Name)
 		}
 	}
-	return p.DiffResponse{HasChanges: changed, DetailedDiff: changes, DeleteBeforeReplace: order == deleteFirst}, nil
+	return p.DiffResponse{HasChanges: changed, DetailedDiff: changes, DeleteBeforeReplace: plan == order.DeleteFirst}, nil
+}
+
+// isLost notes that a resource keeps its join, and reports whether a Delete has taken that away all the same.
+func (m *middleware) isLost(ctx context.Context, r *Resource, req p.DiffRequest) bool {
+	d, recorded := m.deployment, r.recordedEnd(req.State)
+	c := d.update(string(req.Urn), func(c *change) { c.Plan = order.Keep })
+	_ = d.declare(c, recorded) // with what the program leaves to AWS; Check has shown that it can be written
+	if d.ledger.IsMarked(recorded.keys[0]) {
+		// An earlier run began to delete it, and did not finish.
+		found, _ := m.preflight(ctx, c, false, m.redactor(r, req.State, req.Inputs))
+		return !found.Exists
+	}
+	// Another resource had the same join, and has moved on before this one was declared.
+	return ask(d, c.ID, func(s order.Snapshot, _ *order.Change) bool {
+		return slices.ContainsFunc(s.About(recorded.Join), func(other *order.Change) bool {
+			return other.Old.Matches(recorded.End) && s.Removed(other)
+		})
+	})
 }
 
 // Changes lists the differences between a state and new inputs, apart from a change of region.

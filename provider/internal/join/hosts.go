@@ -2,108 +2,75 @@ package join
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
+	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
 	"github.com/awsattach/pulumi-awsattach/internal/report"
-)
-
-// Upcoming says what else the deployment is known to do to a host's attachments.
-type Upcoming int
-
-const (
-	// Nothing else is known.
-	Nothing Upcoming = iota
-	// Running changes end by themselves, so they can be waited for.
-	Running
-	// Queued changes may need the worker of whoever would wait for them.
-	Queued
-	// Abandoned means that a change has failed, and left the host with only some of its attachments.
-	Abandoned
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
 // shutdownTime is a little less than the engine gives a plugin to answer its last Cancel.
 const shutdownTime = 4 * time.Second
 
-func (d *deployment) upcoming(host end) Upcoming {
-	changes := d.all(func(c *change) bool { return c.plan != keep && (c.old.isOn(host) || c.next.isOn(host)) })
-	changed := slices.ContainsFunc(changes, func(c change) bool {
-		return c.stage != deleteFailed && c.stage > deleting
-	})
-	worst := Nothing
-	for _, c := range changes {
-		leaves, arrives := c.old.isOn(host) && c.plan == deleteFirst, c.next.isOn(host)
-		// A dependent that comes back under another name is waited for under that one.
-		renamed := !c.declared && slices.ContainsFunc(changes, func(other change) bool {
-			return other.declared && other.next.sharesSlot(c.next)
-		})
-		switch {
-		case c.stage == createFailed && arrives, c.stage == deleteFailed && leaves && changed:
-			worst = Abandoned
-		case c.stage >= finished, renamed:
-		case !arrives && (!leaves || c.stage == creating || c.stage == deleted && !c.declared):
-		case c.isRunning():
-			worst = max(worst, Running)
-		default:
-			worst = max(worst, Queued)
-		}
-	}
-	return worst
-}
-
-// A Host is what an operation knows of the instance that it changes.
+// A Host is the instance that an operation changes.
 type Host struct {
-	ID string
-	// HandedOver is set if another process has left a start to this one.
-	HandedOver bool
-	// HandOver is set if another process will attach the replacement, and leaves a start to it.
-	HandOver func()
-
+	ID         string
+	key        string
 	deployment *deployment
-	end        end
 }
+
+func (d *deployment) host(e end) *Host { return &Host{ID: e.claims.Host, key: e.Host, deployment: d} }
 
 // Upcoming gives the engine a moment to declare more, and then says what is still to come.
-func (h *Host) Upcoming(ctx context.Context) Upcoming {
-	h.deployment.awaitQuiet(ctx)
-	return h.deployment.upcoming(h.end)
+func (h *Host) Upcoming(ctx context.Context) (upcoming order.Upcoming) {
+	d := h.deployment
+	d.awaitQuiet(ctx)
+	d.look(func(s order.Snapshot) { upcoming = s.Upcoming(h.key, d.ended.Err() != nil) })
+	return upcoming
 }
 
-func (d *deployment) host(e end) *Host { return &Host{ID: e.claims.Host, deployment: d, end: e} }
+// afterLeaving tells the host of a change's old join that its Delete has ended. If a Create follows at once,
+// that does it instead, so that the device need not wait for the start.
+func (m *middleware) afterLeaving(ctx context.Context, c change, logger p.Logger) {
+	c = m.deployment.get(c.ID)
+	createFollows := c.Declared && !c.Dependent && c.Delete == order.Done && c.Create == order.Queued
+	if _, detached := m.deployment.detachedFrom.Load(c.Old.Host); !detached || createFollows {
+		return
+	}
+	last := call{resource: c.resource, subject: c.old.properties, secrets: []property.Map{c.next.properties}, logger: &logger}
+	// An error here is a failure to reach AWS, which the step itself has reported.
+	_ = m.perform(ctx, last, func(ctx context.Context) error {
+		if err := c.resource.afterChange(ctx, m.deployment.host(c.old)); err != nil {
+			report.Warn(ctx, "%v", err) // it is that of another resource's guest step
+		}
+		return nil
+	})
+}
 
-// cancel is the last call of every deployment, and also that of a Ctrl-C.
+// cancel is the last call of every deployment, and also that of a Ctrl-C. It tells of the Creates that never came.
 func (m *middleware) cancel(ctx context.Context) error {
 	d := m.deployment
-	d.mu.Lock()
-	d.halted, d.cancelled = true, true
-	d.mu.Unlock()
-
+	d.end()
 	ctx, done := context.WithTimeout(ctx, shutdownTime)
 	defer done()
-	// A dependent that was deleted first and never declared again has left the program, so its host need not wait.
-	gone := d.all(func(c *change) bool { return !c.declared && c.stage == deleted && c.next.claims.Host != "" })
-	for _, c := range gone {
-		d.reach(c.urn, finished)
-	}
-	var finishing sync.WaitGroup
-	for _, c := range gone {
-		finishing.Go(func() {
-			last := call{resource: c.resource, subject: c.old.properties, logger: &c.logger}
-			_ = m.perform(ctx, last, func(ctx context.Context) error { // nobody is left to tell
-				return c.resource.afterChange(ctx, d.host(c.old))
-			})
+	var telling sync.WaitGroup
+	defer telling.Wait()
+	for _, c := range d.about(func(c *change) bool {
+		return c.Plan == order.DeleteFirst && c.Delete == order.Done && c.Create == order.Queued
+	}, order.Everything) {
+		telling.Go(func() {
+			if c.Declared {
+				d.update(c.ID, func(c *change) { c.Create.Move(order.Failed) })
+				c.logger.Warning(m.tellOfLoss(ctx, c, &report.Problem{
+					Cause: "the update ended between the detach and the attach", Advice: "Run `pulumi up` again to finish it.",
+				}).Error())
+			}
+			m.afterLeaving(ctx, c, c.logger)
 		})
 	}
-	// The engine begins no Create after a failure elsewhere, or a Ctrl-C.
-	for _, c := range d.all(func(c *change) bool { return c.declared && c.removed && c.stage == deleted }) {
-		d.reach(c.urn, createFailed)
-		cutShort := &report.Problem{
-			Cause: "the update ended between the detach and the attach", Advice: "Run `pulumi up` again to finish it.",
-		}
-		c.logger.Warning(m.tellOfLoss(ctx, c, cutShort).Error())
-	}
-	finishing.Wait()
 	return nil
 }
 

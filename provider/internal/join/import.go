@@ -63,8 +63,7 @@ func (m *middleware) lookUp(ctx context.Context, r *Resource, req p.ReadRequest)
 			Advice: "Check the ID and the credentials. For another region, add @REGION to the ID.",
 		}
 	case 1:
-		m.deployment.share(ctx, readsNote+string(req.Urn), r.recordedEnd(found[0].Properties).key)
-		return found[0], nil
+		return found[0], m.deployment.ledger.Put(readsNote+string(req.Urn), r.recordedEnd(found[0].Properties).keys[0])
 	default:
 		suffix := "@" + input.Text(found[0].Properties, "region")
 		return p.ReadResponse{}, &report.Problem{

@@ -8,9 +8,7 @@ package join
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"sync"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -26,12 +24,12 @@ type Options struct {
 	Name                 string
 	Resources, Functions map[tokens.Type]*Resource
 	Cloud                Cloud
-	// EngineAddress is for engines that send no Handshake.
-	EngineAddress string
+	// Folders are the places for the ledger, best first.
+	Folders []string
+	// ContinuesOnError is set if the engine runs with --continue-on-error.
+	ContinuesOnError bool
 	// Secrets is told every secret that an operation handles.
 	Secrets *Secrets
-	// Guard, if set, is bound to the middleware.
-	Guard *Guard
 }
 
 // A Cloud is the provider's configuration, once Configure has run.
@@ -58,39 +56,24 @@ type middleware struct {
 	Options
 	inner      p.Provider
 	deployment *deployment
-
-	mu sync.Mutex
-	// preflightFailed holds the preview checks that could not read AWS, and are not tried again.
-	preflightFailed map[string]bool
 }
 
-// Wrap puts the middleware around a provider.
-func Wrap(inner p.Provider, options Options) p.Provider {
-	m := &middleware{Options: options, inner: inner, preflightFailed: map[string]bool{}}
-	m.deployment = newDeployment(m.Name, m.EngineAddress)
-	if m.Guard != nil {
-		m.Guard.m = m
-	}
-
+// Wrap puts the middleware around a provider. Between goes around the joins' methods, and inside the layer that holds
+// failures back.
+func Wrap(inner p.Provider, between func(p.Provider) p.Provider, options Options) p.Provider {
+	m := &middleware{Options: options, inner: inner, deployment: newDeployment("", nil)}
 	outer := inner
-	outer.Handshake, outer.Configure, outer.Cancel = m.handshake, m.configure, m.cancel
+	outer.Handshake, outer.Cancel = m.handshake, m.cancel
 	outer.Check, outer.Diff, outer.Invoke = m.check, m.diff, m.invoke
 	outer.Create, outer.Read, outer.Update, outer.Delete = m.create, m.read, m.update, m.delete
-	return outer
+	return m.holdingFailures(between(outer))
 }
 
 func (m *middleware) handshake(_ context.Context, req p.HandshakeRequest) (p.HandshakeResponse, error) {
 	// A plugin kept running for debugging meets one deployment after another.
-	err := errors.Join(m.deployment.ledger.Close(), m.deployment.server.close())
-	m.deployment = newDeployment(m.Name, req.EngineAddress)
+	err := m.deployment.ledger.Close()
+	m.deployment = newDeployment(req.EngineAddress, m.Folders)
 	return p.HandshakeResponse{}, err
-}
-
-func (m *middleware) configure(ctx context.Context, req p.ConfigureRequest) error {
-	m.mu.Lock()
-	clear(m.preflightFailed)
-	m.mu.Unlock()
-	return m.inner.Configure(ctx, req)
 }
 
 func (m *middleware) resource(urn resource.URN) (*Resource, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/ledger"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
 // joinKey stands for an effective identity, without giving it away. Other releases compute it too.
@@ -31,49 +32,51 @@ func (r *Resource) joinKey(properties property.Map, region string) string {
 	return ledger.Digest(strings.Join(parts, "\n"))
 }
 
-// looseKey is the joinKey that a program would give which leaves out the optional identity inputs.
-func (r *Resource) looseKey(properties property.Map, region string) string {
-	for _, in := range r.inputs {
-		if in.Role == identity && !in.Required && in.Default.IsNull() {
-			properties = properties.Delete(in.Name)
-		}
-	}
-	return r.joinKey(properties, region)
-}
-
-// An end is one side of a change: the join that a resource has, or the one that it is to have.
+// An end is the join that a resource has, or the one that it is to have. Its order.End holds only digests.
 type end struct {
+	order.End
 	properties property.Map
 	region     string
-	// key is exact, and loose also stands for the join as a holder, which AWS describes in less detail.
-	key, loose string
 	claims     Claims
+	// keys holds its joinKey, and then those of the programs that mean the same and leave out optional inputs.
+	keys []string
 }
 
 func (r *Resource) endOf(properties property.Map, region string) end {
 	e := end{properties: properties, region: region}
-	e.key, e.loose = r.joinKey(properties, region), r.looseKey(properties, region)
+	digest := func(text string) string {
+		if text == "" {
+			return ""
+		}
+		return ledger.Digest(region + "\n" + text)
+	}
+	spellings := []property.Map{properties}
+	for _, in := range r.inputs {
+		if in.Role != identity || in.Required || in.Name == "region" || !in.Default.IsNull() {
+			continue
+		}
+		detail := ""
+		if value := in.effective(properties); !value.IsNull() {
+			detail = r.joinKey(property.Map{}.Set(in.Name, value), region)
+			for _, spelling := range spellings {
+				spellings = append(spellings, spelling.Delete(in.Name))
+			}
+		}
+		e.Details = append(e.Details, detail)
+	}
+	for _, spelling := range spellings {
+		e.keys = append(e.keys, r.joinKey(spelling, region))
+	}
+	e.Join = e.keys[len(e.keys)-1]
 	if r.Attachment != nil {
-		e.claims = r.Attachment.Claims(input.Plain(properties))
+		plain := input.Plain(properties)
+		e.claims, e.Keeps = r.Attachment.Claims(plain), plain.Get(r.Attachment.KeepOption).Equals(property.New(true))
+		e.Device, e.Host, e.Slot = digest(e.claims.Device), digest(e.claims.Host), digest(e.claims.Slot)
+		e.Waives, e.Serves = e.claims.Waives, e.claims.Serves
 	}
 	return e
 }
 
 func (r *Resource) recordedEnd(state property.Map) end {
 	return r.endOf(state, input.Text(state, "region"))
-}
-
-func (e end) isSet() bool { return e.key != "" }
-
-// isOn reports whether the end is on the same host as another.
-func (e end) isOn(other end) bool {
-	return e.claims.Host != "" && e.claims.Host == other.claims.Host && e.region == other.region
-}
-
-func (e end) sharesSlot(other end) bool {
-	return e.claims.Slot != "" && e.claims.Slot == other.claims.Slot && e.region == other.region
-}
-
-func (e end) sharesDevice(other end) bool {
-	return e.claims.Device != "" && e.claims.Device == other.claims.Device && e.region == other.region
 }

@@ -86,19 +86,26 @@ func (m *middleware) perform(ctx context.Context, c call, act func(context.Conte
 	if c.Connection, err = m.connect(ctx, c.subject, false); err != nil {
 		return redact.err(Failure(ctx, "reach AWS", err))
 	}
-	// In another account every ID is not found, which would look like a finished delete.
-	recorded, account := input.Text(c.subject, "accountId"), c.Connection.Account()
-	if recorded != "" && account != "" && recorded != account {
-		return &report.Problem{
-			Cause: fmt.Sprintf("this resource is in account %s, but the credentials belong to account %s",
-				recorded, account),
-			Advice: "Nothing was changed. Use credentials for account " + recorded + ".",
-		}
+	if err := inOtherAccount(c.subject, c.Connection); err != nil {
+		return err
 	}
 	home, _ := m.Cloud.DefaultRegion()
-	c.Region, c.AccountID = cmp.Or(input.Text(c.subject, "region"), home), cmp.Or(account, recorded)
+	c.Region = cmp.Or(input.Text(c.subject, "region"), home)
+	c.AccountID = cmp.Or(c.Connection.Account(), input.Text(c.subject, "accountId"))
 	c.Inputs, c.outsideDefaultRegion = c.subject, c.Region != home
 	return redact.err(act(context.WithValue(ctx, operationKey{}, &c.Operation)))
+}
+
+// inOtherAccount fails for credentials that would find none of the IDs, which would look like a finished delete.
+func inOtherAccount(state property.Map, in Connection) error {
+	recorded, account := input.Text(state, "accountId"), in.Account()
+	if recorded == "" || account == "" || recorded == account {
+		return nil
+	}
+	return &report.Problem{
+		Cause:  fmt.Sprintf("this resource is in account %s, but the credentials belong to account %s", recorded, account),
+		Advice: "Nothing was changed. Use credentials for account " + recorded + ".",
+	}
 }
 
 // withTimeout sets a deadline of so many seconds or, for 0 on a context that has none, the default.

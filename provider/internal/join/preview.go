@@ -4,20 +4,28 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
+
+// maxFailedReads is how many preview checks of a kind fail in a row before the rest are not tried.
+const maxFailedReads = 3
 
 var unknown = property.New(property.Computed)
 
 // previewCreate reports what would stand in the way and what it would cost, and returns the outputs known already.
 func (m *middleware) previewCreate(ctx context.Context, r *Resource, req p.CreateRequest) (p.CreateResponse, error) {
-	c := m.changeTo(r, req.Urn, req.Properties, func(*change) {})
+	c := m.changeTo(r, req.Urn, req.Properties, func(c *change) { c.previewing = true })
+	defer m.deployment.update(c.ID, func(c *change) { c.previewing = false })
 	redact := m.redactor(r, req.Properties, c.old.properties)
 	warnings, err := m.previewObstacles(ctx, c, redact)
 	if err != nil {
@@ -90,16 +98,17 @@ func hopeless(obstacles []*report.Obstacle) error {
 func (m *middleware) previewObstacles(ctx context.Context, c change, redact Redactor) (warnings []string, err error) {
 	d := m.deployment
 	lasting := func(found report.Findings) []*report.Obstacle {
-		obstacles, _ := d.judge(c, found.Obstacles, holder.isToLeave)
+		obstacles := d.judge(c, found.Obstacles, order.Planned)
 		return slices.DeleteFunc(obstacles, func(o *report.Obstacle) bool { return o.Severity == report.Transient })
 	}
 	// A replacement's Diff has just read the same.
-	found, err := m.preflight(ctx, c, c.old.isSet(), redact)
+	found, err := m.preflight(ctx, c, c.Old.Join != "", redact)
 	if err == nil && len(lasting(found)) > 0 {
 		// The resources that follow may move a holder, declare it, or take a name that looks free.
 		d.awaitQuiet(ctx)
 		found, err = m.preflight(ctx, c, false, redact)
-		d.noteBlockers(c, found.Obstacles)
+		d.post(c, found, false)
+		d.update(c.ID, func(c *change) { c.blocked = true })
 	}
 	obstacles := lasting(found)
 	if err = cmp.Or(err, hopeless(obstacles)); err != nil {
@@ -111,89 +120,111 @@ func (m *middleware) previewObstacles(ctx context.Context, c change, redact Reda
 	}
 
 	// Of two new joins that exclude each other, AWS shows neither.
-	for _, rival := range d.all(func(other *change) bool {
-		return other.declared && other.plan != keep && other.next.loose != c.next.loose &&
-			(other.next.sharesSlot(c.next) || other.next.sharesDevice(c.next))
-	}) {
+	for _, rival := range d.about(func(other *change) bool {
+		return other.Declared && other.Plan != order.Keep && !other.New.Matches(c.New)
+	}, c.New.Host, c.New.Device) {
 		claim := c.next.claims.Slot
-		if !rival.next.sharesSlot(c.next) {
-			if claim = c.next.claims.Device; !found.Exclusive && !rival.next.isOn(c.next) {
+		if claim == "" || rival.New.Slot != c.New.Slot {
+			claim = c.next.claims.Device
+			if claim == "" || rival.New.Device != c.New.Device || !found.Exclusive && rival.New.Host != c.New.Host {
 				continue
 			}
 		}
 		warnings = append(warnings, fmt.Sprintf("%q and %q both declare %s, so one of them will fail. "+
-			"Change or remove one.",
-			c.urn.Name(), rival.urn.Name(), claim))
+			"Change or remove one.", c.Name, rival.Name, claim))
 	}
 	return warnings, nil
 }
 
-// noteBlockers lets warnBlocked name a holder that the program declares only after this preview.
-func (d *deployment) noteBlockers(c change, obstacles []*report.Obstacle) {
-	var blockers []string
-	for _, obstacle := range obstacles {
-		if len(obstacle.Holders) == 1 && obstacle.Excess == 0 {
-			blockers = append(blockers, d.holder(c, obstacle.Holders[0]).key)
-		}
-	}
-	d.update(c.urn, func(c *change) { c.blockers = blockers })
-}
-
 // warnBlocked names the resources, previewed earlier, that need the place of a join that is now declared.
 func (d *deployment) warnBlocked(declared change) {
-	for _, blocked := range d.all(func(c *change) bool { return slices.Contains(c.blockers, declared.next.loose) }) {
-		declared.logger.Warningf("%q keeps what %q needs, so that one will fail. Change or remove one.",
-			declared.urn.Name(), blocked.urn.Name())
+	for _, blocked := range d.about(func(c *change) bool {
+		return c.blocked && slices.ContainsFunc(c.Target.Needs, func(need order.Need) bool {
+			return len(need.Holders) == 1 && need.Holders[0].Matches(declared.New)
+		})
+	}, declared.New.Join) {
+		declared.logger.Warningf("%q keeps the place that %q needs, so %[2]q will fail. Change or remove one.",
+			declared.Name, blocked.Name)
 	}
 }
 
 func (m *middleware) previewCosts(ctx context.Context, c change) []string {
-	if c.resource.Attachment == nil || !c.old.isSet() {
+	d := m.deployment
+	if c.resource.Attachment == nil || c.Old.Join == "" {
 		return nil
 	}
-	if c.plan == createFirst {
-		m.deployment.awaitQuiet(ctx)
+	if c.Plan == order.CreateFirst {
+		d.awaitQuiet(ctx)
 	}
-	if heir, _ := m.deployment.heirOf(ctx, c.old); heir != "" {
+	if heir, _ := d.notedHeir(ctx, c); heir != "" {
 		return nil
 	}
 	var in Connection
 	if m.mayRead(c) {
 		in, _ = m.connect(ctx, c.old.properties, true) // without it, the costs are told in less detail
 	}
-	return c.resource.Attachment.Costs(ctx, in, c.old.properties, c.next.properties)
+	return append(c.resource.Attachment.Costs(ctx, in, d.detachState(c), c.next.properties), d.sharedOutage(ctx, c)...)
 }
 
-func (c change) preflightScope() string { return c.resource.Noun + "s in " + c.next.region }
+// sharedOutage warns, once, of services on several hosts that go down together. The engine hides dependsOn from a
+// provider, but it previews two resources at the same time only if neither waits for the other.
+func (d *deployment) sharedOutage(ctx context.Context, c change) []string {
+	goesDown := func(c *change) bool {
+		return c.Plan == order.DeleteFirst && c.previewing && (c.Old.Serves || c.New.Serves)
+	}
+	topic := "outage of " + c.next.region
+	if _, told := d.told.Load(topic); told || !goesDown(&c) {
+		return nil
+	}
+	d.awaitQuiet(ctx)
+	names := map[string]string{}
+	for _, other := range d.about(goesDown, order.Everything) {
+		if other.next.region == c.next.region {
+			names[other.Old.Host] = strconv.Quote(other.Name)
+		}
+	}
+	if len(names) < 2 {
+		return nil
+	}
+	if _, told := d.told.LoadOrStore(topic, true); told {
+		return nil
+	}
+	shown := slices.Sorted(maps.Values(names))
+	return []string{fmt.Sprintf("the services of %d or more instances will go down together, among them those of %s. "+
+		"To move one instance at a time, give its attachments a dependsOn on those of the instance before it.",
+		len(names), strings.Join(shown[:min(len(shown), 3)], ", "))}
+}
 
-func (m *middleware) mayRead(c change) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return !m.preflightFailed[c.preflightScope()] && !m.Cloud.SkipsPreviewChecks()
+func (m *middleware) mayRead(c change) (may bool) {
+	m.deployment.look(func(order.Snapshot) { may = m.deployment.failedReads[c.Kind] < maxFailedReads })
+	return may && !m.Cloud.SkipsPreviewChecks()
 }
 
 // preflight is for calls that may be part of a preview. If it cannot read, it says so once and finds nothing.
 func (m *middleware) preflight(
 	ctx context.Context, c change, mayBeStale bool, redact Redactor,
-) (report.Findings, error) {
+) (found report.Findings, _ error) {
+	d := m.deployment
 	if !m.mayRead(c) || !c.resource.isKnown(c.next.properties) {
-		return report.Findings{}, nil
+		return found, nil
 	}
-	var found report.Findings
 	in, err := m.connect(ctx, c.next.properties, true)
 	if err == nil {
-		found, err = c.resource.Preflight(ctx, in, Target{c.next.properties, m.deployment.neighbours(c), mayBeStale})
+		target := d.target(c)
+		target.MayBeStale = mayBeStale
+		found, err = c.resource.Preflight(ctx, in, target)
 	}
+	d.look(func(order.Snapshot) {
+		if d.failedReads[c.Kind]++; err == nil {
+			d.failedReads[c.Kind] = 0
+		}
+	})
 	if err == nil || m.Cloud.IsForbidden(err) {
 		return found, err
 	}
-	m.mu.Lock()
-	first := !m.preflightFailed[c.preflightScope()]
-	m.preflightFailed[c.preflightScope()] = true
-	m.mu.Unlock()
-	if first {
-		p.GetLogger(ctx).Info(redact.Text(
-			"skipping the preview checks of " + c.preflightScope() + ": " + report.Explain(err).Cause))
+	if _, told := d.told.LoadOrStore(c.Kind, true); !told {
+		p.GetLogger(ctx).Info(redact.Text("skipping the preview checks of " + c.Kind + " while AWS cannot be read: " +
+			report.Explain(err).Cause))
 	}
 	return report.Findings{}, nil
 }

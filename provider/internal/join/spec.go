@@ -36,8 +36,6 @@ type Input struct {
 	Regional bool
 	// ReplacesAll marks a map that replaces AWS's, so that a key left out is removed.
 	ReplacesAll bool
-	// NewerThanFirstRelease marks a detach option that a Delete in the first release would ignore.
-	NewerThanFirstRelease bool
 	// IsPublicKey tells which keys of a secret map give nothing away.
 	IsPublicKey func(string) bool
 }
@@ -93,12 +91,19 @@ type Attachment struct {
 	Rehearse func(ctx context.Context, in Connection, old, next property.Map) error
 	// Locate reads what has become of a recorded join's device.
 	Locate func(ctx context.Context, in Connection, state property.Map) (report.Whereabouts, error)
-	// Costs says what a preview should know of a replacement. The connection is nil if nothing may be read.
+	// Costs says what a preview should know of a replacement. The old state has the options that its detach will obey.
+	// The connection is nil if nothing may be read.
 	Costs func(ctx context.Context, in Connection, old, next property.Map) []string
 	// AfterChange follows each create and delete on a host, also one that failed.
 	AfterChange func(ctx context.Context, host *Host) error
 }
 
-// Claims say what an attachment occupies, in words for a message and in one spelling. Each is empty
-// while it is unknown.
-type Claims struct{ Device, Host, Slot string }
+// Claims say what an attachment occupies, and what its detach would cost.
+type Claims struct {
+	// These are words for a message, in one spelling. Each is empty while it is unknown.
+	Device, Host, Slot string
+	// Waives is set if its options give up a safeguard of the detach.
+	Waives bool
+	// Serves is set if its detach takes a service down.
+	Serves bool
+}

@@ -65,15 +65,12 @@ func (m *migrator) takeOver(ctx context.Context, old *foreign, program property.
 }
 
 // findAsRecorded is find for the calls that get nothing of the program.
-func (m *migrator) findAsRecorded(ctx context.Context, old *foreign) (live p.ReadResponse, _ error) {
+func (m *migrator) findAsRecorded(ctx context.Context, old *foreign) (p.ReadResponse, error) {
 	state, err := m.locate(old, property.Map{})
-	if err == nil {
-		live, err = m.find(ctx, old, state, old.inputs)
-	}
 	if err != nil {
-		m.guard.HoldFailure()
+		return p.ReadResponse{}, err
 	}
-	return live, err
+	return m.find(ctx, old, state, old.inputs)
 }
 
 // locate returns the converted state with a region: its own, the program's or the provider's.

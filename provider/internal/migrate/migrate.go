@@ -22,15 +22,8 @@ import (
 // moving in. The engine does not display keys that start with "__".
 const movingInKey = "__movingIn"
 
-// A Guard keeps a failure here from stranding a replacement that the inner provider has begun.
-type Guard interface {
-	BeginPlanning() (done func(failed bool))
-	HoldFailure()
-}
-
 type migrator struct {
 	inner         p.Provider
-	guard         Guard
 	defaultRegion func() (string, error)
 	// checked holds the URNs that the program has declared.
 	checked sync.Map
@@ -38,8 +31,8 @@ type migrator struct {
 
 // Wrap returns inner with foreign state converted on its way in. State that
 // records no region is looked for in the program's, or else in defaultRegion.
-func Wrap(inner p.Provider, guard Guard, defaultRegion func() (string, error)) p.Provider {
-	m := &migrator{inner: inner, guard: guard, defaultRegion: defaultRegion}
+func Wrap(inner p.Provider, defaultRegion func() (string, error)) p.Provider {
+	m := &migrator{inner: inner, defaultRegion: defaultRegion}
 	outer := inner
 	outer.Check, outer.Diff, outer.Read, outer.Update, outer.Delete = m.check, m.diff, m.read, m.update, m.delete
 	return outer
@@ -55,8 +48,6 @@ func (m *migrator) diff(ctx context.Context, req p.DiffRequest) (resp p.DiffResp
 	if old == nil {
 		return m.inner.Diff(ctx, req)
 	}
-	done := m.guard.BeginPlanning()
-	defer func() { done(err != nil) }()
 	req.OldInputs = old.inputs
 	if _, declared := m.checked.Load(req.Urn); !declared {
 		// A Diff with no Check follows a refresh, or asks about the dependent of a
@@ -98,7 +89,6 @@ func (m *migrator) update(ctx context.Context, req p.UpdateRequest) (p.UpdateRes
 	}
 	live, err := m.takeOver(ctx, old, req.Inputs)
 	if err != nil {
-		m.guard.HoldFailure()
 		return p.UpdateResponse{}, err
 	}
 	// The engine keeps the foreign ID until a refresh. That does no harm, since a join is found by its state.

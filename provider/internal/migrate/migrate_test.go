@@ -26,17 +26,12 @@ var (
 	oldState  = oldInputs.Set("id", property.New("vai-1"))
 )
 
-type noReplacements struct{}
-
-func (noReplacements) BeginPlanning() func(bool) { return func(bool) {} }
-func (noReplacements) HoldFailure()              {}
-
 // wrap completes inner with a Read that finds whatever it is asked for.
 func wrap(inner p.Provider) p.Provider {
 	inner.Read = func(_ context.Context, req p.ReadRequest) (p.ReadResponse, error) {
 		return p.ReadResponse{ID: "ours", Properties: req.Properties}, nil
 	}
-	return Wrap(inner.WithDefaults(), noReplacements{}, func() (string, error) { return "us-east-1", nil })
+	return Wrap(inner.WithDefaults(), func() (string, error) { return "us-east-1", nil })
 }
 
 func TestADeleteOfForeignStateForcesOnlyIfTheOldProviderWould(t *testing.T) {

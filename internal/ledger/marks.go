@@ -1,0 +1,35 @@
+package ledger
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Mark sets or clears a mark, which unlike a note outlives its deployment. It is only a hint to look again, since the
+// next run may be on another machine. So a failure to keep it is no error.
+func (l *Ledger) Mark(key string, set bool) {
+	switch path := l.markFile(key); {
+	case path == "":
+	case !set:
+		_ = os.Remove(path)
+	case os.MkdirAll(filepath.Dir(path), 0o700) == nil:
+		_ = os.WriteFile(path, nil, 0o600)
+	}
+}
+
+// IsMarked reports whether a mark is set.
+func (l *Ledger) IsMarked(key string) bool {
+	_, err := os.Stat(l.markFile(key))
+	return err == nil
+}
+
+func (l *Ledger) markFile(key string) string {
+	if l.prefix == "" {
+		return ""
+	}
+	dir, err := l.dir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "marks", key)
+}

@@ -1,0 +1,88 @@
+package join
+
+import (
+	"context"
+	"time"
+
+	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+)
+
+// holdingFailures keeps a failure from the engine while a replacement is between its detach and its attach.
+// Meanwhile no other detach begins.
+func (m *middleware) holdingFailures(inner p.Provider) p.Provider {
+	outer := inner
+	outer.Check = func(ctx context.Context, req p.CheckRequest) (resp p.CheckResponse, err error) {
+		m.plan(req.Urn, func() bool {
+			resp, err = inner.Check(ctx, req)
+			return err != nil || len(resp.Failures) > 0
+		})
+		return resp, err
+	}
+	outer.Diff = func(ctx context.Context, req p.DiffRequest) (resp p.DiffResponse, err error) {
+		m.plan(req.Urn, func() bool {
+			resp, err = inner.Diff(ctx, req)
+			return err != nil
+		})
+		return resp, err
+	}
+	outer.Create = func(ctx context.Context, req p.CreateRequest) (_ p.CreateResponse, err error) {
+		defer m.beginStep(req.Urn)(&err)
+		return inner.Create(ctx, req)
+	}
+	outer.Update = func(ctx context.Context, req p.UpdateRequest) (_ p.UpdateResponse, err error) {
+		defer m.beginStep(req.Urn)(&err)
+		return inner.Update(ctx, req)
+	}
+	outer.Delete = func(ctx context.Context, req p.DeleteRequest) (err error) {
+		defer m.beginStep(req.Urn)(&err)
+		return inner.Delete(ctx, req)
+	}
+	return outer
+}
+
+// plan runs a Check or a Diff. One that fails ends the update, even with --continue-on-error.
+func (m *middleware) plan(urn resource.URN, call func() (failed bool)) {
+	d := m.deployment
+	d.look(func(order.Snapshot) { d.planning++ })
+	failed := call()
+	d.look(func(order.Snapshot) { d.planning, d.lastPlanned = d.planning-1, time.Now() })
+	if failed {
+		d.halt(urn)
+	}
+}
+
+// beginStep takes back a resource's earlier failure: the engine is trying the step again, so the update goes on.
+func (m *middleware) beginStep(urn resource.URN) (end func(*error)) {
+	d := m.deployment
+	if d.get(string(urn)).Halts {
+		d.update(string(urn), func(c *change) { c.Halts = false })
+	}
+	return func(err *error) {
+		if *err != nil && !m.ContinuesOnError {
+			d.halt(urn)
+		}
+	}
+}
+
+func (d *deployment) halt(urn resource.URN) {
+	d.update(string(urn), func(c *change) { c.Name, c.Halts = urn.Name(), true })
+	_ = d.await(d.ended, func(s order.Snapshot) bool { return !s.HoldsFailure() })
+}
+
+// move takes the Delete or the Create of a change to its next stage, if that can follow.
+func (m *middleware) move(c *change, step *order.Stage, next order.Stage) {
+	if step.Move(next) {
+		c.Halts = next == order.Failed && !m.ContinuesOnError
+	}
+}
+
+// outcome is the stage in which a step ends.
+func outcome(err error) order.Stage {
+	if err != nil {
+		return order.Failed
+	}
+	return order.Done
+}
