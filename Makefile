@@ -18,7 +18,7 @@ USER_PULUMI := $(shell command -v pulumi)
 PULUMI := $(or $(USER_PULUMI),$(CURDIR)/bin/pulumi)
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-race test-kernel test-systemd test-live bench lint generate check-generated dist npm-package wheel tools node-sdk
+.PHONY: build install demo test test-race test-kernel test-systemd test-live bench bench-postgres debian-guest lint generate check-generated dist npm-package wheel tools node-sdk
 
 ## Using
 
@@ -53,11 +53,16 @@ test-kernel: build tools
 		go test $(TESTFLAGS) -count=1 -timeout 40m ./tests/kernel
 
 # Boots Debian under QEMU. Its image is built once, as root or with sudo, and kept in .cache.
-test-systemd: build tools
+ON_DEBIAN = AWSATTACH_TEST_DEBIAN="$(CURDIR)/.cache/debian" PATH="$$PATH:/usr/sbin:/sbin" go test -count=1 -timeout 40m ./tests/systemd
+test-systemd: build tools debian-guest
+	$(ON_DEBIAN) $(TESTFLAGS)
+
+bench-postgres: build tools debian-guest
+	$(ON_DEBIAN) -run '^$$' -bench . -benchtime 6x
+
+debian-guest:
 	tests/kernel/build-guest.sh .cache/kernel
 	tests/kernel/build-debian.sh .cache/kernel .cache/debian
-	AWSATTACH_TEST_DEBIAN="$(CURDIR)/.cache/debian" PATH="$$PATH:/usr/sbin:/sbin" \
-		go test $(TESTFLAGS) -count=1 -timeout 40m ./tests/systemd
 
 # Creates billable resources in the AWS account of the current credentials.
 test-live: build tools

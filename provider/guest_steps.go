@@ -37,7 +37,7 @@ func commandOf(marked property.Map, in join.Input) guest.Command {
 }
 
 func arrivalOf(marked property.Map) guest.Arrival {
-	return guest.Arrival{Command: commandOf(marked, commandAfterInput)}
+	return guest.Arrival{Mount: mountOf(marked), Command: commandOf(marked, commandAfterInput)}
 }
 
 func graceOf(properties property.Map) time.Duration {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
 	"github.com/awsattach/pulumi-awsattach/internal/ebs"
+	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 )
@@ -37,19 +38,20 @@ func (r *VolumeAttachment) Annotate(a infer.Annotator) { a.Describe(r, volumeAtt
 
 // VolumeAttachmentProperties are both inputs and outputs.
 type VolumeAttachmentProperties struct {
-	VolumeID                    string  `pulumi:"volumeId" provider:"replaceOnChanges"`
-	InstanceID                  string  `pulumi:"instanceId" provider:"replaceOnChanges"`
-	Device                      string  `pulumi:"device" provider:"replaceOnChanges"`
-	EbsCardIndex                *int    `pulumi:"ebsCardIndex,optional" provider:"replaceOnChanges"`
-	DeleteOnTermination         *bool   `pulumi:"deleteOnTermination,optional"`
-	ForceDetach                 *bool   `pulumi:"forceDetach,optional"`
-	ForceDetachAfterSeconds     *int    `pulumi:"forceDetachAfterSeconds,optional"`
-	StopInstanceBeforeDetaching *bool   `pulumi:"stopInstanceBeforeDetaching,optional"`
-	StartInstanceAfterDetaching *bool   `pulumi:"startInstanceAfterDetaching,optional"`
-	UnmountBeforeDetaching      *bool   `pulumi:"unmountBeforeDetaching,optional"`
-	CommandBeforeDetaching      *string `pulumi:"commandBeforeDetaching,optional"`
-	CommandAfterAttaching       *string `pulumi:"commandAfterAttaching,optional"`
-	SkipDestroy                 *bool   `pulumi:"skipDestroy,optional"`
+	VolumeID                    string       `pulumi:"volumeId" provider:"replaceOnChanges"`
+	InstanceID                  string       `pulumi:"instanceId" provider:"replaceOnChanges"`
+	Device                      string       `pulumi:"device" provider:"replaceOnChanges"`
+	EbsCardIndex                *int         `pulumi:"ebsCardIndex,optional" provider:"replaceOnChanges"`
+	DeleteOnTermination         *bool        `pulumi:"deleteOnTermination,optional"`
+	ForceDetach                 *bool        `pulumi:"forceDetach,optional"`
+	ForceDetachAfterSeconds     *int         `pulumi:"forceDetachAfterSeconds,optional"`
+	StopInstanceBeforeDetaching *bool        `pulumi:"stopInstanceBeforeDetaching,optional"`
+	StartInstanceAfterDetaching *bool        `pulumi:"startInstanceAfterDetaching,optional"`
+	UnmountBeforeDetaching      *bool        `pulumi:"unmountBeforeDetaching,optional"`
+	CommandBeforeDetaching      *string      `pulumi:"commandBeforeDetaching,optional"`
+	CommandAfterAttaching       *string      `pulumi:"commandAfterAttaching,optional"`
+	Mount                       *VolumeMount `pulumi:"mount,optional"`
+	SkipDestroy                 *bool        `pulumi:"skipDestroy,optional"`
 }
 
 // Annotate describes the properties.
@@ -80,9 +82,11 @@ func (v *VolumeAttachmentProperties) Annotate(a infer.Annotator) {
 		"and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.")
 	command := commandDescription("`DEVICE` (the guest's block device) and `VOLUME_ID`")
 	a.Describe(&v.CommandBeforeDetaching, "A shell script that runs as root in the guest before the unmount, "+
-		"to stop what uses the disk. "+command)
+		"for what `mount` does not cover. "+command)
 	a.Describe(&v.CommandAfterAttaching, "A shell script that runs as root once the guest sees the disk, "+
-		"to mount it and start what uses it. A change of its text alone does not run it. "+command)
+		"for what `mount` does not cover. A change of its text alone does not run it. "+command)
+	a.Describe(&v.Mount, "Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager "+
+		"agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.")
 	a.Describe(&v.SkipDestroy, "On delete, forget the attachment and leave the volume attached.")
 	a.SetDefault(&v.SkipDestroy, false)
 }
@@ -97,15 +101,18 @@ type VolumeAttachmentArgs struct {
 type VolumeAttachmentState struct {
 	VolumeAttachmentProperties
 	Location
-	State          string `pulumi:"state"`
-	NvmeDevicePath string `pulumi:"nvmeDevicePath"`
-	CommandPending *bool  `pulumi:"commandPending,optional"`
+	State           string  `pulumi:"state"`
+	NvmeDevicePath  string  `pulumi:"nvmeDevicePath"`
+	CommandPending  *bool   `pulumi:"commandPending,optional"`
+	FileSystemFound *string `pulumi:"fileSystemFound,optional"`
 }
 
 // Annotate describes the outputs.
 func (s *VolumeAttachmentState) Annotate(a infer.Annotator) {
 	a.Describe(&s.State, "`attached`, or `attaching`, `detaching` or `busy` if a change has not finished.")
 	a.Describe(&s.CommandPending, pendingDescription)
+	a.Describe(&s.FileSystemFound, "The file system that `mount` found or made. "+
+		"Once this is set, the volume is never formatted.")
 	a.Describe(&s.NvmeDevicePath, "The stable path of the volume in a Linux guest on a Nitro instance, "+
 		"under `/dev/disk/by-id/`.")
 }
@@ -117,7 +124,7 @@ func (*VolumeAttachment) Create(
 	if req.DryRun {
 		return infer.CreateResponse[VolumeAttachmentState]{}, errPreview
 	}
-	state, err := req.Inputs.attach(ctx, true)
+	state, err := req.Inputs.attach(ctx, volumeStateOf(current(ctx).Replaced), true)
 	return infer.CreateResponse[VolumeAttachmentState]{ID: req.Inputs.join().ResourceID(), Output: state}, err
 }
 
@@ -128,7 +135,8 @@ func (*VolumeAttachment) Update(
 	if req.DryRun {
 		return infer.UpdateResponse[VolumeAttachmentState]{}, errPreview
 	}
-	state, err := req.Inputs.attach(ctx, req.State.State != attachment.Attached || req.State.CommandPending != nil)
+	stepDue := req.State.State != attachment.Attached || req.State.CommandPending != nil
+	state, err := req.Inputs.attach(ctx, req.State, stepDue)
 	return infer.UpdateResponse[VolumeAttachmentState]{Output: state}, err
 }
 
@@ -151,7 +159,7 @@ func (*VolumeAttachment) Read(
 		return resp, join.Failure(ctx, "read the attachment of volume "+req.State.VolumeID, err)
 	}
 	resp.State = req.State.recorded(current(ctx), found[0])
-	resp.ID = resp.State.join().ResourceID()
+	resp.ID, resp.State.FileSystemFound = resp.State.join().ResourceID(), req.State.FileSystemFound
 	resp.State.CommandPending = current(ctx).stillPending(req.State.CommandPending, req.State.State)
 	return resp, nil
 }
@@ -178,7 +186,12 @@ func (v VolumeAttachmentProperties) join() ebs.Join {
 }
 
 func (v VolumeAttachmentProperties) usesGuest() bool {
-	return valueOr(v.UnmountBeforeDetaching, false) || v.CommandBeforeDetaching != nil || v.CommandAfterAttaching != nil
+	return valueOr(v.UnmountBeforeDetaching, false) || v.CommandBeforeDetaching != nil || v.CommandAfterAttaching != nil ||
+		v.Mount != nil
+}
+
+func (v VolumeAttachmentProperties) settings() ebs.Settings {
+	return ebs.Settings{DeleteOnTermination: v.DeleteOnTermination, UsesGuest: v.usesGuest(), Mounts: v.Mount != nil}
 }
 
 // detachOptions takes the same properties with their secrets marked.
@@ -190,28 +203,47 @@ func (v VolumeAttachmentProperties) detachOptions(marked property.Map) ebs.Detac
 		Start:     valueOr(v.StartInstanceAfterDetaching, false),
 		Unmount:   v.UnmountBeforeDetaching,
 		Command:   commandOf(marked, commandBeforeInput),
+		Mount:     mountToTakeDown(marked),
 		UsesGuest: v.usesGuest(),
 	}
 }
 
 // attach runs the guest step if that is due, or if the volume had to be attached.
-func (v VolumeAttachmentProperties) attach(ctx context.Context, stepDue bool) (VolumeAttachmentState, error) {
+// Before is the state that it updates or replaces, if any.
+func (v VolumeAttachmentProperties) attach(
+	ctx context.Context, before VolumeAttachmentState, stepDue bool,
+) (VolumeAttachmentState, error) {
 	op, action := current(ctx), fmt.Sprintf("attach volume %s to instance %s as %s", v.VolumeID, v.InstanceID, v.Device)
 	warnOfRefusal := func(bool) {}
 	if !op.Updates && !v.usesGuest() && !valueOr(v.SkipDestroy, false) {
 		policy, _ := op.waiver.apply(v.VolumeID, v.detachOptions(op.Inputs))
 		warnOfRefusal = op.volumes.WatchForRefusal(ctx, v.join(), policy)
 	}
-	settings := ebs.Settings{DeleteOnTermination: v.DeleteOnTermination, UsesGuest: v.usesGuest()}
 	plan, step := planWithStep(ctx, volumeJoin)
 	defer step.end()
-	live, err := op.volumes.Attach(ctx, v.join(), settings, plan)
+	changesMount := op.Updates && v.Mount.changes(before.Mount)
+	if changesMount && v.Mount == nil {
+		step.arrival.Mount = &guest.Mount{}
+	}
+	if before.VolumeID != v.VolumeID {
+		before.FileSystemFound = nil
+	}
+	found := op.prepareMount(step.arrival.Mount, before.FileSystemFound)
+
+	live, err := op.volumes.Attach(ctx, v.join(), v.settings(), plan)
 	warnOfRefusal(err == nil)
 	if live == nil {
 		return VolumeAttachmentState{}, join.Failure(ctx, action, err)
 	}
 	state := v.recorded(op, *live)
-	state.CommandPending, err = step.finish(ctx, action, attached{live.InGuest(), live.State, stepDue || live.IsNew, err})
+	if stepDue = stepDue || live.IsNew; !stepDue {
+		step.arrival.Command = guest.Command{} // a change of mount alone does not run it
+	}
+	state.CommandPending, err = step.finish(ctx, action, attached{live.InGuest(), live.State, stepDue || changesMount, err})
+	state.FileSystemFound = found.Load()
+	if changesMount && v.Mount == nil && state.CommandPending != nil {
+		state.Mount = before.Mount // so that the next update removes it
+	}
 	return state, err
 }
 

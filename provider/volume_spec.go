@@ -33,9 +33,11 @@ var (
 			{Name: "startInstanceAfterDetaching", Role: join.Option, Normalize: input.Boolean},
 			{Name: "unmountBeforeDetaching", Role: join.Option, Normalize: input.Boolean},
 			commandBeforeInput, commandAfterInput,
+			{Name: "mount", Role: join.Option, Normalize: input.Mount},
 			{Name: "skipDestroy", Role: join.Option, Normalize: input.Boolean},
 		},
-		Reveals:       map[string]string{"nvmeDevicePath": "volumeId"},
+		Reveals:       map[string]string{"nvmeDevicePath": "volumeId", "fileSystemFound": "mount"},
+		Effects:       mountEffects,
 		Predict:       predictVolume,
 		Progress:      "state",
 		CompleteValue: attachment.Attached,
@@ -45,8 +47,7 @@ var (
 		ParseID:       parseVolumeID,
 		ImportForms:   "DEVICE:VOLUME:INSTANCE, VOLUME|INSTANCE, or the ID of a volume that has one attachment",
 		Preflight: func(ctx context.Context, in join.Connection, target join.Target) (report.Findings, error) {
-			return in.(*region).volumes.Preflight(ctx, targetOf(target, volumeJoin),
-				volumeOf(target.Inputs).usesGuest())
+			return in.(*region).volumes.Preflight(ctx, targetOf(target, volumeJoin), volumeOf(target.Inputs).settings())
 		},
 		Attachment: &join.Attachment{
 			Claims:     volumeClaims,
@@ -64,6 +65,14 @@ var (
 func volumeOf(properties property.Map) VolumeAttachmentProperties {
 	v, _ := input.Decode[VolumeAttachmentProperties](properties) // Check has seen to the types
 	return v
+}
+
+func volumeStateOf(properties property.Map) VolumeAttachmentState {
+	state := VolumeAttachmentState{VolumeAttachmentProperties: volumeOf(properties)}
+	if found := input.Text(properties, "fileSystemFound"); found != "" {
+		state.FileSystemFound = &found
+	}
+	return state
 }
 
 func volumeJoin(properties property.Map) ebs.Join { return volumeOf(properties).join() }
@@ -100,6 +109,12 @@ func volumeClaims(properties property.Map) join.Claims {
 
 func rehearseVolume(ctx context.Context, in join.Connection, old, next property.Map) error {
 	r, v, move := in.(*region), volumeOf(next), moveOf(old, next)
+	if err := checkFileSystem(old, next); err != nil {
+		return err
+	}
+	if move.Arrival.Mount != nil {
+		move.Arrival.Mount.ReplacesOnHost = move.To == move.From
+	}
 	if valueOr(v.StopInstanceBeforeDetaching, false) && move.To == move.From {
 		move.Arrival = guest.Arrival{} // the agent before a stop says nothing of the one after the start
 	}
@@ -119,6 +134,7 @@ func volumeCosts(ctx context.Context, in join.Connection, old, next property.Map
 	reading.Wait()
 	if !valueOr(was.SkipDestroy, false) {
 		costs = append(costs, ebs.DetachCosts(was.join(), host, policy)...)
+		costs = append(costs, serviceCosts(was, now, policy)...)
 		if waivedBy != "" {
 			costs = append(costs, "this replacement will detach "+waiverRisk(was.join(), waivedBy))
 		}

@@ -1,4 +1,4 @@
-// PostgreSQL on a Nitro instance, with its data and its write-ahead log on a volume each.
+// PostgreSQL on Debian, with its data and its write-ahead log on a volume each.
 // Change instanceId to fail over, or the two volume IDs to restore. See docs/failover.md.
 import * as awsattach from "@awsattach/pulumi";
 import * as pulumi from "@pulumi/pulumi";
@@ -7,32 +7,18 @@ const config = new pulumi.Config();
 const instanceId = config.require("instanceId");
 const force = config.getBoolean("force");
 
-const data = { volumeId: config.require("dataVolumeId"), device: "/dev/sdf", path: "/srv/data" };
-const wal = { volumeId: config.require("walVolumeId"), device: "/dev/sdg", path: "/srv/wal" };
-type Disk = typeof data;
-
-// Tests for this very volume, whose serial number is its ID: in a restore, the old one has the same path.
-const isMounted = (disk: Disk) =>
-    `lsblk -nro SERIAL,MOUNTPOINT | grep -qx '${disk.volumeId.replace("-", "")} ${disk.path}'`;
-
-const attach = (name: string, disk: Disk, other: Disk) =>
+const attach = (name: string, volumeId: string, device: string, path: string) =>
     new awsattach.VolumeAttachment(name, {
-        volumeId: disk.volumeId,
+        volumeId,
         instanceId,
-        device: disk.device,
-        commandBeforeDetaching: "systemctl stop postgresql",
-        unmountBeforeDetaching: true,
-        commandAfterAttaching: `set -eu
-            mkdir -p ${disk.path}
-            ${isMounted(disk)} || mount "$DEVICE" ${disk.path}
-            ${isMounted(disk)}
-            if ${isMounted(other)}; then
-                systemctl start postgresql
-                pg_isready -U postgres
-            fi`,
+        device,
+        mount: { path, fileSystem: "xfs", owner: "postgres", services: ["postgresql@15-main"] },
         ...(force && { forceDetach: true, forceDetachAfterSeconds: 10 }),
     });
-const disks = [attach("data", data, wal), attach("wal", wal, data)];
+const disks = [
+    attach("data", config.require("dataVolumeId"), "/dev/sdf", "/var/lib/postgresql"),
+    attach("wal", config.require("walVolumeId"), "/dev/sdg", "/srv/wal"),
+];
 
 const address = new awsattach.NetworkInterfaceAttachment("address", {
     networkInterfaceId: config.require("networkInterfaceId"),

@@ -9,8 +9,8 @@ disk = awsattach.VolumeAttachment(
     volume_id=config.require("volumeId"),
     instance_id=instance_id,
     device="/dev/sdf",
-    # Runs through the instance's SSM agent. The volume has a file system already.
-    command_after_attaching='mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data',
+    # Formatted only if blank, mounted at every boot, and unmounted before a detach.
+    mount={"path": "/data", "file_system": "xfs"},
 )
 pulumi.export("devicePath", disk.nvme_device_path)
 
@@ -19,6 +19,7 @@ nic = awsattach.NetworkInterfaceAttachment(
     network_interface_id=config.require("networkInterfaceId"),
     instance_id=instance_id,
     device_index=1,
+    opts=pulumi.ResourceOptions(depends_on=[disk]),  # If the disk cannot move, the address stays with it.
 )
 pulumi.export("attachmentId", nic.attachment_id)
 

@@ -8,9 +8,8 @@ const disk = new awsattach.VolumeAttachment("data", {
     volumeId: config.require("volumeId"),
     instanceId,
     device: "/dev/sdf",
-    // Both go through the instance's SSM agent. The volume has a file system already.
-    unmountBeforeDetaching: true,
-    commandAfterAttaching: 'mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data',
+    // Formatted only if blank, mounted at every boot, and unmounted before a detach.
+    mount: { path: "/data", fileSystem: "xfs" },
 });
 export const devicePath = disk.nvmeDevicePath;
 
@@ -18,7 +17,7 @@ const nic = new awsattach.NetworkInterfaceAttachment("service", {
     networkInterfaceId: config.require("networkInterfaceId"),
     instanceId,
     deviceIndex: 1,
-});
+}, { dependsOn: [disk] }); // If the disk cannot move, the address stays with it.
 export const attachmentId = nic.attachmentId;
 
 new awsattach.InstanceRegistration("api", {

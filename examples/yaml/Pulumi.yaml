@@ -18,9 +18,8 @@ resources:
       volumeId: ${volumeId}
       instanceId: ${instanceId}
       device: /dev/sdf
-      # Both go through the instance's SSM agent. The volume has a file system already.
-      unmountBeforeDetaching: true
-      commandAfterAttaching: mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data
+      # Formatted only if blank, mounted at every boot, and unmounted before a detach.
+      mount: { path: /data, fileSystem: xfs }
 
   service:
     type: awsattach:index:NetworkInterfaceAttachment
@@ -28,6 +27,8 @@ resources:
       networkInterfaceId: ${networkInterfaceId}
       instanceId: ${instanceId}
       deviceIndex: 1
+    options:
+      dependsOn: ["${data}"] # If the disk cannot move, the address stays with it.
 
   api:
     type: awsattach:index:InstanceRegistration

@@ -1,6 +1,8 @@
 package awssim
 
 var ec2Actions = map[string]xmlAction{
+	"DescribeVolumesModifications": (*request).describeVolumesModifications,
+
 	"DescribeVolumes": (*request).describeVolumes,
 	"AttachVolume":    (*request).attachVolumeAction,
 	"DetachVolume":    (*request).detachVolumeAction,

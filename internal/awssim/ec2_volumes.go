@@ -21,6 +21,21 @@ func (q *request) describeVolumes(x *xmlWriter) error {
 	return err
 }
 
+func (q *request) describeVolumesModifications(x *xmlWriter) error {
+	volumes, nextToken, err := catalog[volume]{
+		table: &q.volumes, kind: volumeIDs, idParam: "VolumeId",
+		field: func(v *volume, filter string) ([]string, bool) { return []string{v.ID}, filter == "volume-id" },
+	}.describe(q)
+	modified := slices.DeleteFunc(volumes, func(v *volume) bool { return v.targetGiB == 0 })
+	writeSet(x, "volumeModificationSet", modified, func(v *volume) {
+		x.text("volumeId", v.ID)
+		x.number("targetSize", v.targetGiB)
+		x.text("modificationState", map[bool]string{true: "modifying", false: "optimizing"}[v.SizeGiB < v.targetGiB])
+	})
+	x.text("nextToken", nextToken)
+	return err
+}
+
 func volumeField(v *volume, filter string) ([]string, bool) {
 	switch filter {
 	case "volume-id":
@@ -52,6 +67,7 @@ func volumeField(v *volume, filter string) ([]string, bool) {
 func (q *request) writeVolume(x *xmlWriter, v *volume) {
 	x.text("volumeId", v.ID)
 	x.number("size", v.SizeGiB)
+	x.text("snapshotId", v.Snapshot)
 	x.text("availabilityZone", v.Zone)
 	x.text("status", v.state())
 	x.time("createTime", v.created)

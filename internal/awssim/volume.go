@@ -22,6 +22,10 @@ type VolumeSpec struct {
 	MultiAttach  bool
 	// Marketplace gives the volume a product code, so that only a stopped instance takes it or lets it go.
 	Marketplace bool
+	// Snapshot is the ID of the one that the volume was made from.
+	Snapshot string
+	// FileSystem, such as "xfs", is what a modelled guest finds on the volume. AWS does not know it.
+	FileSystem string
 	// KMSKey is the ARN of the key that encrypts the volume.
 	KMSKey string
 	// KeyUnusable makes an attach vanish after it was accepted, and KeyRevoked
@@ -40,6 +44,8 @@ type volume struct {
 	VolumeSpec
 	created     time.Time
 	attachments []volumeAttachment
+	// targetGiB is that of the last resize, which is "modifying" until the volume has that size.
+	targetGiB int
 }
 
 func (v *volume) state() string {
@@ -82,7 +88,7 @@ func (r *Region) addVolume(spec VolumeSpec, attachments ...volumeAttachment) str
 	if spec.ManagedBy != "" {
 		attachments = append(attachments, r.newVolumeAttachment(VolumeAttachment{VolumeID: spec.ID, State: Attached}))
 	}
-	r.volumes.put(spec.ID, now, &volume{spec, now, attachments}).visibleAt = now.Add(spec.InvisibleFor)
+	r.volumes.put(spec.ID, now, &volume{spec, now, attachments, 0}).visibleAt = now.Add(spec.InvisibleFor)
 	return spec.ID
 }
 
@@ -102,6 +108,30 @@ func (r *Region) VolumeState(id string) string {
 		return v.state()
 	}
 	return ""
+}
+
+// ResizeVolume gives a volume a new size, after the time for which the change is "modifying".
+func (r *Region) ResizeVolume(id string, sizeGiB int, modifyingFor time.Duration) {
+	defer r.sim.enter()()
+	r.volumes.update(id, r.sim.now, func(v *volume) { v.targetGiB = sizeGiB })
+	r.sim.after(modifyingFor, func() {
+		r.volumes.update(id, r.sim.now, func(v *volume) { v.SizeGiB = sizeGiB })
+	})
+}
+
+// SetFileSystem formats a volume, or with "" wipes it.
+func (r *Region) SetFileSystem(id, fileSystem string) {
+	defer r.sim.enter()()
+	r.volumes.update(id, r.sim.now, func(v *volume) { v.FileSystem = fileSystem })
+}
+
+// Volume returns a volume as it is now, or the zero value if there is none.
+func (r *Region) Volume(id string) VolumeSpec {
+	defer r.sim.enter()()
+	if v := r.volumes.get(id); v != nil {
+		return v.VolumeSpec
+	}
+	return VolumeSpec{}
 }
 
 // DeleteVolume removes a volume together with its attachments.

@@ -16,6 +16,8 @@ type Settings struct {
 	DeleteOnTermination *bool
 	// UsesGuest says that the program asks for guest steps, now or at the detach.
 	UsesGuest bool
+	// Mounts says that one of them is a mount.
+	Mounts bool
 }
 
 // Attach returns when the volume is attached with the given settings. If it
@@ -53,6 +55,9 @@ func (s *Service) Attach(
 		return &Attachment{Join: join, State: attachment.Attaching, IsNew: a.sent}, err
 	}
 	a.live.IsNew = a.sent
+	if refused := mountObstacles(settings, a.volume); err == nil && refused != nil {
+		err = refused[0].Err() // of an attachment that was there already
+	}
 	return a.live, err
 }
 
@@ -79,6 +84,7 @@ func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 		return nil, err
 	}
 	found := obstacles(a.join, a.plan.Neighbours(), a.volume, instance, a.instances.Place)
+	found = append(found, mountObstacles(a.settings, a.volume)...)
 	return attachment.AwaitEndingHolders(ctx, a.instances, found, false), nil
 }
 

@@ -21,6 +21,7 @@ import (
 // Client is the part of EC2 that this package calls.
 type Client interface {
 	ec2.DescribeVolumesAPIClient
+	ec2.DescribeVolumesModificationsAPIClient
 	AttachVolume(context.Context, *ec2.AttachVolumeInput, ...func(*ec2.Options)) (*ec2.AttachVolumeOutput, error)
 	DetachVolume(context.Context, *ec2.DetachVolumeInput, ...func(*ec2.Options)) (*ec2.DetachVolumeOutput, error)
 	ModifyInstanceAttribute(

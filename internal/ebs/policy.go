@@ -16,6 +16,8 @@ type DetachOptions struct {
 	// Start makes a start due after a Stop. The caller knows when the time for it has come.
 	Stop, Start bool
 	Command     guest.Command
+	// Mount is set if the guest may have one for the volume, which a stop alone would leave behind.
+	Mount *guest.Mount
 	// UsesGuest says that the program asks for a guest step, and so expects an agent.
 	UsesGuest bool
 }
@@ -38,7 +40,9 @@ type Policy struct {
 // Policy fills in what the options leave out. Only the user's own word makes a detach unguarded.
 func (o DetachOptions) Policy() Policy {
 	p := Policy{
-		step: guest.Departure{Command: o.Command, Unmount: !o.Stop, Grace: o.Grace, ExpectsAgent: o.UsesGuest},
+		step: guest.Departure{
+			Command: o.Command, Unmount: !o.Stop || o.Mount != nil, Mount: o.Mount, Grace: o.Grace, ExpectsAgent: o.UsesGuest,
+		},
 		stop: o.Stop, start: o.Start,
 	}
 	if o.Unmount != nil {

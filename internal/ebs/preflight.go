@@ -14,9 +14,9 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
 
-// Preflight reads what would stand in the way of a join. UsesGuest says that the program asks for guest steps.
+// Preflight reads what would stand in the way of a join.
 func (s *Service) Preflight(
-	ctx context.Context, target attachment.Target[Join], usesGuest bool,
+	ctx context.Context, target attachment.Target[Join], settings Settings,
 ) (found report.Findings, err error) {
 	join := target.Join
 	volume, instance, err := attachment.ReadEnds(ctx,
@@ -25,7 +25,8 @@ func (s *Service) Preflight(
 		return found, err
 	}
 	found.Exclusive = volume != nil && !aws.ToBool(volume.MultiAttachEnabled)
-	if usesGuest && instances.RunsWindows(instance) {
+	found.Obstacles = mountObstacles(settings, volume)
+	if settings.UsesGuest && instances.RunsWindows(instance) {
 		found.Obstacles = append(found.Obstacles, attachment.WindowsObstacle(join.InstanceID))
 	}
 	if matches := join.in(volume); len(matches) > 0 {

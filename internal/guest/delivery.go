@@ -75,6 +75,7 @@ func (s *Service) run(ctx context.Context, j *Job) error {
 	case err != nil:
 		return err
 	}
+	j.last = result
 	for _, note := range result.notes {
 		report.Warn(ctx, "on instance %s, %s.", j.InstanceID, note)
 	}
@@ -87,6 +88,9 @@ func (s *Service) deliver(ctx context.Context, j *Job) (outcome, error) {
 	began, gather := time.Now(), time.Duration(0)
 	if j.action == beforeDetaching && !j.withdraws {
 		gather = gatherTime
+		if j.mount != nil && len(j.mount.Services) > 0 {
+			gather = gatherServiceDisks
+		}
 	}
 	var refusal error
 	for repeats := 0; ; gather = 0 {
@@ -170,6 +174,7 @@ func (h *host) runScript(ctx context.Context, waiting []*request) (map[*request]
 	for _, r := range carried {
 		outcomes[r] = parseOutcome(r.id, invocation)
 	}
+	keepServicesWhole(carried, outcomes)
 	if wasDelivered(invocation) {
 		h.noteAnswer()
 	}

@@ -3,6 +3,7 @@
 //
 // The shell files are what runs there, step.sh first. script.go puts them together with the jobs' settings,
 // delivery.go gets them run in time or not at all, and outcome.go explains their report.
+// mount.go and the folder mount add the mount input.
 package guest
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
+	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 )
 
@@ -61,6 +63,8 @@ type Command struct {
 type Departure struct {
 	Command Command
 	Unmount bool
+	// Mount is set if the volume may have one, which the unmount then takes down. Only its services count.
+	Mount *Mount
 	// Grace is how long the agent may be silent. While it answers, the job has until the context's deadline.
 	Grace time.Duration
 	// ExpectsAgent makes it wait as long for an instance that Systems Manager does not know.
@@ -70,19 +74,30 @@ type Departure struct {
 // IsEmpty reports whether there is nothing to do.
 func (d Departure) IsEmpty() bool { return d.Command.Text == "" && !d.Unmount }
 
-// Disrupts reports whether the job may stop something that its withdrawal does not start again.
-func (d Departure) Disrupts() bool { return d.Command.Text != "" }
+// Disrupts reports whether the job may stop a service.
+func (d Departure) Disrupts() bool {
+	return d.Command.Text != "" || d.Unmount && d.Mount != nil && len(d.Mount.Services) > 0
+}
 
-// An Arrival is what happens in the guest after an attach.
+// An Arrival is what happens in the guest after an attach: the mount, and then the command.
 type Arrival struct {
+	Mount   *Mount
 	Command Command
 }
 
 // IsEmpty reports whether there is nothing to do.
-func (a Arrival) IsEmpty() bool { return a.Command.Text == "" }
+func (a Arrival) IsEmpty() bool { return a.Command.Text == "" && a.Mount == nil }
 
 // String names the inputs that ask for it.
-func (Arrival) String() string { return "commandAfterAttaching" }
+func (a Arrival) String() string {
+	switch {
+	case a.Mount == nil:
+		return "commandAfterAttaching"
+	case a.Command.Text == "":
+		return "the mount"
+	}
+	return "the mount and commandAfterAttaching"
+}
 
 // Service serves the guests of one region.
 type Service struct {
@@ -96,11 +111,13 @@ type Service struct {
 	mu     sync.Mutex
 	hosts  map[string]*host
 	probes map[string]*watch.Watcher[string, string] // by script
+	needs  map[string][]string                       // by the volume that has left
 }
 
 // New returns the Service for the client's region.
 func New(client Client) *Service {
 	s := &Service{client: client, hosts: map[string]*host{}, probes: map[string]*watch.Watcher[string, string]{}}
+	s.needs = map[string][]string{}
 	s.agents = watch.New(maxAgentsPerCall, s.fetchAgents)
 	s.readCheck = watch.New(math.MaxInt, s.readNothing)
 	return s
@@ -115,17 +132,20 @@ func (s *Service) Depart(ctx context.Context, device Device, departure Departure
 		grace: max(departure.Grace, MinGrace), expectsAgent: departure.ExpectsAgent,
 		deviceWait: deviceWaitBeforeDetaching,
 	}
-	return j, s.run(ctx, j)
+	if j.unmount {
+		j.mount = departure.Mount
+	}
+	return j, s.runInRounds(ctx, j)
 }
 
-// Arrive runs commandAfterAttaching, once the agent is there and the guest sees the device.
+// Arrive sets up the mount and runs commandAfterAttaching, once the agent is there and the guest sees the device.
 // A caller whose attach is still under way passes a channel that it closes when that has finished.
 func (s *Service) Arrive(ctx context.Context, device Device, arrival Arrival, attached <-chan struct{}) error {
 	j := &Job{
-		Device: device, id: rand.Text(), action: afterAttaching, command: arrival.Command,
+		Device: device, id: rand.Text(), action: afterAttaching, command: arrival.Command, mount: arrival.Mount,
 		grace: AgentWait, expectsAgent: true, deviceWait: deviceWaitAfterAttaching, attached: attached,
 	}
-	err := s.run(ctx, j)
+	err := s.runInRounds(ctx, j)
 	if err != nil {
 		s.Withdraw(ctx, j) // or the next run would wait for a command that hangs
 	}
@@ -147,5 +167,8 @@ func (s *Service) Withdraw(ctx context.Context, j *Job) string {
 	withdrawal.withdraws, withdrawal.grace, withdrawal.expectsAgent = true, MinGrace, false
 	withdrawal.stage = unsentStage
 	result, err := s.deliver(ctx, &withdrawal)
+	for _, note := range result.notes {
+		report.Warn(ctx, "on instance %s, %s.", j.InstanceID, note)
+	}
 	return j.afterWithdrawal(result, err)
 }

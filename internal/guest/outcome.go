@@ -35,6 +35,8 @@ type outcome struct {
 	word                         string
 	number                       int64
 	output, holders, lost, notes []string
+	cause, advice, found         string // of a mount
+	needs                        []string
 	invocation                   *ssm.GetCommandInvocationOutput
 }
 
@@ -51,6 +53,14 @@ func parseOutcome(jobID string, invocation *ssm.GetCommandInvocationOutput) outc
 			o.lost = append(o.lost, text)
 		case "note":
 			o.notes = append(o.notes, text)
+		case "cause":
+			o.cause = text
+		case "advice":
+			o.advice = text
+		case "needs":
+			o.needs = append(o.needs, text)
+		case "found":
+			o.found = text
 		case "result":
 			if job, result, _ := strings.Cut(text, " "); job == jobID || job == "all" {
 				var detail string
@@ -76,9 +86,9 @@ func printable(text string) string {
 
 func (o outcome) stage() stage {
 	switch o.word {
-	case succeeded:
+	case succeeded, companionStays:
 		return succeededStage
-	case commandFailed, held:
+	case commandFailed, held, mountFailed, early:
 		return refusedStage
 	case noResult:
 		return sentStage
@@ -94,6 +104,8 @@ func (j *Job) explain(o outcome) error {
 		return j.commandFailed(o)
 	case held:
 		return j.held(o)
+	case mountFailed, early, companionStays, noFileSystem, tooSmall:
+		return j.explainMount(o)
 	case absent:
 		return &report.Problem{
 			Cause: fmt.Sprintf("the guest of %s shows no %s for %s after %s, so %s did not run",
@@ -142,6 +154,9 @@ func (j *Job) held(o outcome) error {
 		holders = strings.Join(o.holders, "; ")
 	}
 	advice := "Release it, by hand or in commandBeforeDetaching, and run this again."
+	if j.mount != nil {
+		advice += " A unit that uses it belongs in mount.services."
+	}
 	if strings.Contains(holders, " is mounted inside it") {
 		advice += " If the inner mount is another attachment's, let it depend on this one, so that it goes first."
 	}
@@ -174,7 +189,9 @@ func (j *Job) afterWithdrawal(o outcome, err error) string {
 }
 
 // Refused reports whether the guest itself said no, as opposed to being out of reach.
-func (j *Job) Refused() bool { return j != nil && j.stage == refusedStage }
+func (j *Job) Refused() bool {
+	return j != nil && (j.stage == refusedStage || j.last.word == companionStays)
+}
 
 // ShowedFree reports whether the guest has shown that nothing uses the disk.
 func (j *Job) ShowedFree() bool { return j != nil && j.unmount && j.stage == succeededStage }

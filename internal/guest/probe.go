@@ -18,12 +18,12 @@ func newProbe(instanceID string) *Job {
 
 // Prove shows that an instance could take an arrival, with a script that changes nothing.
 // An agent that reads Online may be dead or unable to write, and SendCommand may be denied for one instance.
-func (s *Service) Prove(ctx context.Context, instanceID string, _ Arrival, grace time.Duration) error {
+func (s *Service) Prove(ctx context.Context, instanceID string, arrival Arrival, grace time.Duration) error {
 	if err := s.awaitAgent(ctx, instanceID); err != nil {
 		return err
 	}
 	j := newProbe(instanceID)
-	j.grace = max(grace, MinGrace)
+	j.grace, j.mount = max(grace, MinGrace), arrival.Mount
 	report.Waiting(ctx, "running "+j.work()+" on "+instanceID, "")
 	for began, repeats := time.Now(), 0; ; {
 		result, err := s.probe(ctx, j, j.grace)

@@ -14,7 +14,7 @@ import (
 // maxScriptBytes leaves room for JSON's escapes and the document within Systems Manager's 97 KB.
 const maxScriptBytes = 85_000
 
-//go:embed *.sh
+//go:embed *.sh mount/*.sh
 var shellFiles embed.FS
 
 type action string
@@ -44,13 +44,17 @@ type Job struct {
 	action       action
 	command      Command
 	unmount      bool
-	withdraws    bool // the job with this ID is taken back
+	mount        *Mount
+	formatIf     string   // the findings of a disk that was judged blank
+	formerNeeds  []string // the disks that its services had on their last host
+	withdraws    bool     // the job with this ID is taken back
 	grace        time.Duration
 	expectsAgent bool
 	deviceWait   time.Duration
 	attached     <-chan struct{} // open while AWS is still attaching the device
 
 	stage stage
+	last  outcome
 }
 
 // A request is one copy of a job that waits for a script to carry it. Its context has the job's status line.
@@ -77,7 +81,7 @@ func script(w window, clockOffset time.Duration, requests []*request) string {
 	files := []string{"step.sh"}
 	var jobs strings.Builder
 	for _, r := range requests {
-		for _, file := range r.shellFiles() {
+		for _, file := range append(r.shellFiles(), r.mountFiles()...) {
 			if !slices.Contains(files, file) {
 				files = append(files, file)
 			}
@@ -91,7 +95,8 @@ func script(w window, clockOffset time.Duration, requests []*request) string {
 
 // probeScript has no window, since it changes nothing, and so is the same for many hosts.
 func (j *Job) probeScript() string {
-	return library("step.sh") + "(\n" + setting("job", j.id) + setting("action", j.action) + j.function() + "\n)\n"
+	return library(append([]string{"step.sh"}, j.mountFiles()...)...) +
+		"(\n" + setting("job", j.id) + setting("action", j.action) + j.mountSettings() + j.function() + "\n)\n"
 }
 
 var commentsAndIndents = regexp.MustCompile(`(?m)^\t*(#.*\n|\n)?`)
@@ -141,18 +146,22 @@ func (j *Job) settings() string {
 		setting("takes_turn", j.takesTurn()) +
 		setting("user_script", base64.StdEncoding.EncodeToString([]byte(command))) +
 		setting("show_output", !j.command.Secret) +
-		setting("unmount", j.unmount)
+		setting("unmount", j.unmount) +
+		j.mountSettings()
 }
+
+// quoted keeps a text from the shell, and from Systems Manager, which would fill in a {{ }}.
+var quoted = strings.NewReplacer("'", `'\''`, "{", "{''")
 
 func setting(name string, value any) string {
 	if flag, ok := value.(bool); ok {
 		value = map[bool]string{true: "yes", false: "no"}[flag]
 	}
-	return name + "='" + strings.ReplaceAll(fmt.Sprint(value), "'", `'\''`) + "'\n"
+	return name + "='" + quoted.Replace(fmt.Sprint(value)) + "'\n"
 }
 
 // takesTurn reports whether the job waits for those of the instance's other devices. A bare unmount waits for none.
-func (j *Job) takesTurn() bool { return j.command.Text != "" && !j.withdraws }
+func (j *Job) takesTurn() bool { return (j.command.Text != "" || j.mount != nil) && !j.withdraws }
 
 func (j *Job) kind() string {
 	if j.Name == "" {
@@ -202,6 +211,8 @@ func (j *Job) work() string {
 		return "the clean-up"
 	case j.action == probing:
 		return "a test script"
+	case j.action == afterAttaching:
+		return Arrival{j.mount, j.command}.String()
 	case !j.unmount:
 		return j.input()
 	case j.command.Text == "":

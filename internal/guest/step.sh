@@ -13,6 +13,12 @@ result() {
 	echo "result $job $*"
 }
 
+# fail CAUSE ADVICE says why the job cannot go on.
+fail() {
+	printf 'cause %s\nadvice %s\n' "$(printf '%s' "$1" | tr -s '\n ' ' ')" "$2"
+	return 1
+}
+
 pause() {
 	sleep 0.1 2>/dev/null || sleep 1
 }
@@ -101,10 +107,20 @@ run_command() {
 
 after_attaching() {
 	[ "$kind" != disk ] || clear_dead_mounts "$name"
-	if run_command; then result ok; else result command-failed $?; fi
+	if [ "$has_mount" = yes ] && ! set_up_mount; then
+		result "$outcome"
+	elif run_command; then
+		result ok
+	else
+		result command-failed $?
+	fi
 }
 
 before_detaching() {
+	if [ "$has_mount" = yes ] && ! check_no_inner_mount; then
+		result early
+		return
+	fi
 	run_command || {
 		result command-failed $?
 		return
@@ -113,6 +129,8 @@ before_detaching() {
 		result ok
 	elif is_withdrawn || [ "$(date +%s)" -gt "$finish_by" ]; then
 		result overdue
+	elif [ "$has_mount" = yes ]; then
+		take_down_mount
 	elif release_disk "$name"; then
 		result ok
 	else
@@ -162,10 +180,12 @@ withdraw_job() {
 		result busy
 		return 1
 	fi
-	[ "$unmount" = no ] || undo_release
+	if [ "$unmount" = yes ]; then
+		if [ "$has_mount" = yes ]; then undo_take_down; else undo_release; fi
+	fi
 	result ok
 }
 
 probe_job() {
-	result ok
+	if [ "$has_mount" = no ] || prove_mount; then result ok; else result mount-failed; fi
 }

@@ -1,6 +1,7 @@
 package simguest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -67,7 +68,9 @@ func (g *Guest) job(s settings) *job {
 	return g.jobs[s["job"]]
 }
 
-func (*Guest) probeJob(_ context.Context, s settings) string { return s.result("ok") }
+func (g *Guest) probeJob(_ context.Context, s settings) string {
+	return cmp.Or(g.systemd.check(s), s.result("ok"))
+}
 
 func (g *Guest) runJob(ctx context.Context, s settings) string {
 	if g.now() > s.number("start_by") || !g.takeLock(ctx, s, s["id"]) {
@@ -96,6 +99,9 @@ func (g *Guest) withdrawJob(ctx context.Context, s settings) string {
 	if isLatest && j.unmounted && awssim.Try(func() { g.region.Mount(s["id"], g.instanceID) }) != nil {
 		return "lost /data\n" + s.result("ok")
 	}
+	if isLatest {
+		g.systemd.resume(ctx, s)
+	}
 	return s.result("ok")
 }
 
@@ -118,6 +124,17 @@ func (g *Guest) perform(ctx context.Context, s settings, j *job) string {
 		}
 		defer g.dropLock("instance")
 	}
+	var report string
+	if s.yes("has_mount") {
+		var goOn bool
+		if report, goOn = g.systemd.begin(standing, s); !goOn {
+			return report
+		}
+	}
+	return report + g.finish(standing, s, j)
+}
+
+func (g *Guest) finish(standing context.Context, s settings, j *job) string {
 	if s["user_script"] != "" {
 		if result := g.runCommand(standing, s); result.ExitCode != 0 {
 			return quote(s, result) + s.result(fmt.Sprint("command-failed ", result.ExitCode))
@@ -129,7 +146,12 @@ func (g *Guest) perform(ctx context.Context, s settings, j *job) string {
 	case standing.Err() != nil || g.now() > s.number("finish_by"):
 		return s.result("overdue")
 	}
-	return g.release(s, j)
+	g.systemd.stop(standing, s)
+	report := g.release(s, j)
+	if report != s.result("ok") {
+		g.systemd.resume(standing, s)
+	}
+	return report
 }
 
 func (g *Guest) release(s settings, j *job) string {

@@ -13,6 +13,7 @@ type settings map[string]string
 
 var (
 	assignment = regexp.MustCompile(`^(\w+)='(.*)'$`)
+	unquoted   = strings.NewReplacer(`'\''`, "'", "{''", "{")
 	call       = regexp.MustCompile(`^\w+_job$`)
 )
 
@@ -26,7 +27,7 @@ func parse(script string) (jobs []settings) {
 			current = maps.Clone(shared)
 		case strings.HasSuffix(line, "'"):
 			if match := assignment.FindStringSubmatch(line); match != nil {
-				current[match[1]] = strings.ReplaceAll(match[2], `'\''`, "'")
+				current[match[1]] = unquoted.Replace(match[2])
 			}
 		case strings.HasSuffix(line, "_job") && call.MatchString(line):
 			current["function"] = line

@@ -1,7 +1,7 @@
 // Package simguest models a Linux guest for the simulator. It reads the settings
 // of the provider's script and answers as that script would, but starts no
 // process, so it needs no privileges and works inside testing/synctest.
-// tests/kernel runs the script itself.
+// tests/kernel and tests/systemd run the script itself.
 package simguest
 
 import (
@@ -41,6 +41,8 @@ type Guest struct {
 	releasedBy  map[string]*job // by volume ID
 	scriptTime  time.Duration
 	clockOffset time.Duration
+
+	systemd *Systemd
 }
 
 // Install gives an instance a new guest, whose handler is [Guest.Succeed].
@@ -62,7 +64,7 @@ func newGuest(region *awssim.Region, instanceID string) *Guest {
 		region: region, instanceID: instanceID, locks: map[string]bool{}, holders: map[string]string{},
 		hidden: map[string]bool{}, jobs: map[string]*job{}, releasedBy: map[string]*job{},
 	}
-	g.handler = g.Succeed
+	g.handler, g.systemd = g.Succeed, newSystemd(region, instanceID)
 	return g
 }
 

@@ -26,9 +26,8 @@ import * as utilities from "./utilities";
  *     volumeId: config.require("volumeId"),
  *     instanceId,
  *     device: "/dev/sdf",
- *     // Both go through the instance's SSM agent. The volume has a file system already.
- *     unmountBeforeDetaching: true,
- *     commandAfterAttaching: 'mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data',
+ *     // Formatted only if blank, mounted at every boot, and unmounted before a detach.
+ *     mount: { path: "/data", fileSystem: "xfs" },
  * });
  * export const devicePath = disk.nvmeDevicePath;
  *
@@ -36,7 +35,7 @@ import * as utilities from "./utilities";
  *     networkInterfaceId: config.require("networkInterfaceId"),
  *     instanceId,
  *     deviceIndex: 1,
- * });
+ * }, { dependsOn: [disk] }); // If the disk cannot move, the address stays with it.
  * export const attachmentId = nic.attachmentId;
  *
  * new awsattach.InstanceRegistration("api", {

@@ -2,6 +2,8 @@
 // *** Do not edit by hand unless you're certain you know what you are doing! ***
 
 import * as pulumi from "@pulumi/pulumi";
+import * as inputs from "./types/input";
+import * as outputs from "./types/output";
 import * as utilities from "./utilities";
 
 /**
@@ -26,9 +28,8 @@ import * as utilities from "./utilities";
  *     volumeId: config.require("volumeId"),
  *     instanceId,
  *     device: "/dev/sdf",
- *     // Both go through the instance's SSM agent. The volume has a file system already.
- *     unmountBeforeDetaching: true,
- *     commandAfterAttaching: 'mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data',
+ *     // Formatted only if blank, mounted at every boot, and unmounted before a detach.
+ *     mount: { path: "/data", fileSystem: "xfs" },
  * });
  * export const devicePath = disk.nvmeDevicePath;
  * ```
@@ -73,11 +74,11 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly accountId: pulumi.Output<string>;
     /**
-     * A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     * A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     declare public readonly commandAfterAttaching: pulumi.Output<string | undefined>;
     /**
-     * A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     * A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     declare public readonly commandBeforeDetaching: pulumi.Output<string | undefined>;
     /**
@@ -97,6 +98,10 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public readonly ebsCardIndex: pulumi.Output<number | undefined>;
     /**
+     * The file system that `mount` found or made. Once this is set, the volume is never formatted.
+     */
+    declare public /*out*/ readonly fileSystemFound: pulumi.Output<string | undefined>;
+    /**
      * `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
      */
     declare public readonly forceDetach: pulumi.Output<boolean | undefined>;
@@ -108,6 +113,10 @@ export class VolumeAttachment extends pulumi.CustomResource {
      * The ID of the EC2 instance, which may be running or stopped.
      */
     declare public readonly instanceId: pulumi.Output<string>;
+    /**
+     * Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+     */
+    declare public readonly mount: pulumi.Output<outputs.VolumeMount | undefined>;
     /**
      * The stable path of the volume in a Linux guest on a Nitro instance, under `/dev/disk/by-id/`.
      */
@@ -169,6 +178,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
             resourceInputs["forceDetach"] = args?.forceDetach;
             resourceInputs["forceDetachAfterSeconds"] = (args?.forceDetachAfterSeconds) ?? 60;
             resourceInputs["instanceId"] = args?.instanceId;
+            resourceInputs["mount"] = args?.mount;
             resourceInputs["region"] = args?.region;
             resourceInputs["skipDestroy"] = (args?.skipDestroy) ?? false;
             resourceInputs["startInstanceAfterDetaching"] = (args?.startInstanceAfterDetaching) ?? false;
@@ -177,6 +187,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
             resourceInputs["volumeId"] = args?.volumeId;
             resourceInputs["accountId"] = undefined /*out*/;
             resourceInputs["commandPending"] = undefined /*out*/;
+            resourceInputs["fileSystemFound"] = undefined /*out*/;
             resourceInputs["nvmeDevicePath"] = undefined /*out*/;
             resourceInputs["state"] = undefined /*out*/;
         } else {
@@ -187,9 +198,11 @@ export class VolumeAttachment extends pulumi.CustomResource {
             resourceInputs["deleteOnTermination"] = undefined /*out*/;
             resourceInputs["device"] = undefined /*out*/;
             resourceInputs["ebsCardIndex"] = undefined /*out*/;
+            resourceInputs["fileSystemFound"] = undefined /*out*/;
             resourceInputs["forceDetach"] = undefined /*out*/;
             resourceInputs["forceDetachAfterSeconds"] = undefined /*out*/;
             resourceInputs["instanceId"] = undefined /*out*/;
+            resourceInputs["mount"] = undefined /*out*/;
             resourceInputs["nvmeDevicePath"] = undefined /*out*/;
             resourceInputs["region"] = undefined /*out*/;
             resourceInputs["skipDestroy"] = undefined /*out*/;
@@ -211,11 +224,11 @@ export class VolumeAttachment extends pulumi.CustomResource {
  */
 export interface VolumeAttachmentArgs {
     /**
-     * A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     * A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     commandAfterAttaching?: pulumi.Input<string | undefined>;
     /**
-     * A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+     * A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
      */
     commandBeforeDetaching?: pulumi.Input<string | undefined>;
     /**
@@ -242,6 +255,10 @@ export interface VolumeAttachmentArgs {
      * The ID of the EC2 instance, which may be running or stopped.
      */
     instanceId: pulumi.Input<string>;
+    /**
+     * Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+     */
+    mount?: pulumi.Input<inputs.VolumeMountArgs | undefined>;
     /**
      * The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
      */

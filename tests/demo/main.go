@@ -26,7 +26,7 @@ var latencies = awssim.Latencies{
 	Operation:       time.Second,
 }
 
-const commandTime = 2 * time.Second
+const scriptTime = time.Second
 
 func main() {
 	log.SetFlags(0)
@@ -46,11 +46,7 @@ func run(cli string) error {
 	sim.Default().AddFixtures()
 	defer sim.Close()
 	for _, instance := range []string{awssim.InstanceA, awssim.InstanceB} {
-		guest := simguest.Install(sim.Default(), instance)
-		guest.OnCommand(func(ctx context.Context, command simguest.Command) awssim.CommandResult {
-			time.Sleep(commandTime)
-			return guest.Succeed(ctx, command)
-		})
+		simguest.Install(sim.Default(), instance).SetScriptTime(scriptTime)
 	}
 	server := httptest.NewServer(sim)
 	defer server.Close()

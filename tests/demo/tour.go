@@ -21,7 +21,7 @@ type tour struct {
 }
 
 func (t *tour) run() {
-	t.heading("1. Attach and mount a volume, attach a network interface, and then register the server")
+	t.heading("1. Attach, format and mount a new volume, attach a network interface, and register the server")
 	t.pulumi("up", "--yes", "--skip-preview")
 	t.showCloud()
 

@@ -100,9 +100,9 @@ func lifecycle(t *testing.T, language string, run runner) {
 	require.NoError(t, s.LoadExample(language))
 	s.SetConfig("instanceId", awssim.InstanceB)
 	s.SetConfig("port", 9090)
-	// AWS knows nothing of the guest inputs, so the first up saves them.
+	// AWS knows nothing of the guest inputs, so the first up takes the mount over.
 	assert.Equal(t, map[string]string{"data": "update"}, run(s, "up").Changes())
-	assert.Empty(t, s.Sim.Writes())
+	assert.Equal(t, []string{"SendCommand"}, actions(s.Sim.Writes()))
 
 	t.Log("destroy")
 	assert.Equal(t, all("delete"), s.Destroy().Changes())
@@ -112,7 +112,7 @@ func lifecycle(t *testing.T, language string, run runner) {
 	assert.Empty(t, s.Cloud.UncleanDetaches())
 }
 
-// assertRegisteredLast checks that the registration was asked for after the command that mounts the disk had ended.
+// assertRegisteredLast checks that the registration was asked for after the script that mounts the disk had ended.
 func assertRegisteredLast(t *testing.T, s *harness.Scene) {
 	t.Helper()
 	commands := s.Cloud.Commands()

@@ -39,16 +39,17 @@ func TestTheFailoverGuide(t *testing.T) {
 	assert.False(t, c.a.isServing())
 
 	t.Log("a restore from snapshots, one disk at a time, so that a new one is mounted beside an old one")
-	c.setVolumes(c.Cloud.AddVolume(awssim.VolumeSpec{}), c.Cloud.AddVolume(awssim.VolumeSpec{}))
+	restored := awssim.VolumeSpec{Snapshot: "snap-0123abcd", FileSystem: "xfs"}
+	c.setVolumes(c.Cloud.AddVolume(restored), c.Cloud.AddVolume(restored))
 	c.Setenv("PULUMI_PARALLEL", "1")
 	c.Sim.ResetCalls()
 	c.upOn(c.b)
 	c.Unsetenv("PULUMI_PARALLEL")
-	oneDisk := []string{"SendCommand", "DetachVolume", "AttachVolume", "SendCommand"}
+	oneDisk := []string{"SendCommand", "SendCommand", "DetachVolume", "AttachVolume", "SendCommand"}
 	assert.Equal(t, slices.Repeat(oneDisk, 2), actions(c.Sim.Writes()))
 
 	t.Log("a failed attempt, in which one disk does not mount and the other does not attach, and the same update again")
-	c.a.damage(c.data)
+	c.Cloud.SetFileSystem(c.data, "")
 	mend := c.Sim.Intercept(func(call awssim.Call) awssim.Fault {
 		if call.Action == "AttachVolume" && !call.DryRun && call.Mentions(c.wal) {
 			return awssim.Fault{Error: &awssim.Error{Code: "CustomerKeyHasBeenRevoked", Message: "revoked"}}
@@ -56,10 +57,10 @@ func TestTheFailoverGuide(t *testing.T) {
 		return awssim.Fault{}
 	})
 	failed := c.upFailsOn(c.a)
-	assert.Contains(t, failed.Errors(), "can't read superblock")
+	assert.Contains(t, failed.Errors(), "had a file system, and now shows none")
 	assert.Contains(t, failed.Errors(), "attached nowhere")
 	assert.Equal(t, c.b.id, c.Cloud.InterfaceAttachment(awssim.InterfaceA).InstanceID)
-	c.a.damage("")
+	c.Cloud.SetFileSystem(c.data, "xfs")
 	mend()
 	c.upOn(c.a)
 
@@ -83,7 +84,6 @@ func TestTheFailoverGuide(t *testing.T) {
 	c.upOn(c.a)
 
 	t.Log("a dead primary that can be stopped")
-	c.a.crash()
 	c.Cloud.StopInstance(c.a.id)
 	c.upOn(c.b)
 	assert.Empty(t, c.Cloud.UncleanDetaches())
@@ -91,8 +91,8 @@ func TestTheFailoverGuide(t *testing.T) {
 
 	t.Log("a dead primary that cannot")
 	c.Cloud.StartInstance(c.a.id)
-	c.b.crash()
 	c.Cloud.SetAgent(c.b.id, awssim.AgentConnectionLost)
+	c.b.isCutOff.Store(true)
 	c.SetConfig("force", true)
 	assert.Contains(t, c.upOn(c.a).Warnings(), "SSM agent on "+c.b.id)
 	assert.Len(t, c.Cloud.UncleanDetaches(), 2)
@@ -116,7 +116,7 @@ func newCluster(t *testing.T) *cluster {
 	t.Helper()
 	s := harness.NewExample(t, "failover", harness.SandboxOptions{})
 	c := &cluster{
-		Scene: s, t: t, a: newServer(t, s.Cloud, awssim.InstanceA), b: newServer(t, s.Cloud, awssim.InstanceB),
+		Scene: s, t: t, a: newServer(s.Cloud, awssim.InstanceA), b: newServer(s.Cloud, awssim.InstanceB),
 	}
 	c.setVolumes(awssim.VolumeA, awssim.VolumeB)
 
@@ -139,7 +139,7 @@ func (c *cluster) checkOrder(call awssim.Call) awssim.Fault {
 		}
 		switch call.Action {
 		case "DetachVolume":
-			assert.False(c.t, s.isServing(), "a disk left %s while its database ran", s.id)
+			assert.False(c.t, s.isServing() && !s.isCutOff.Load(), "a disk left %s while its database ran", s.id)
 		case "AttachNetworkInterface", "RegisterInstance":
 			assert.True(c.t, s.isServing(), "%s sent clients to %s before its database ran", call.Action, s.id)
 		}
@@ -161,7 +161,7 @@ func (c *cluster) upOn(primary *server) *harness.Result {
 	result := c.tryUp()
 	require.True(t, result.Succeeded(), "the update failed")
 
-	disks := slices.Sorted(slices.Values([]string{c.data + " /srv/data", c.wal + " /srv/wal"}))
+	disks := slices.Sorted(slices.Values([]string{c.data, c.wal}))
 	assert.Equal(t, [][]string{disks}, slices.Concat(c.a.takeStarts(), c.b.takeStarts()))
 	assert.True(t, primary.isServing())
 	assert.Equal(t, primary.id, c.Cloud.InterfaceAttachment(awssim.InterfaceA).InstanceID)

@@ -2,9 +2,13 @@ package qemu
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 )
+
+// BadSectorSuffix names a file beside an image. If there is one, the sector of ext4's superblock cannot be read.
+const BadSectorSuffix = ".bad-sector"
 
 // A Host is a machine as the simulator's [awssim.DiskGuest].
 type Host struct {
@@ -17,10 +21,16 @@ type Host struct {
 
 // Plug adds a volume as Nitro does: an NVMe disk whose serial is the volume ID without its dash.
 func (h Host) Plug(volumeID, _ string) {
+	image := filepath.Join(h.Images, volumeID)
+	drive := map[string]any{"driver": "file", "filename": image}
+	if _, err := os.Stat(image + BadSectorSuffix); err == nil {
+		drive = map[string]any{"driver": "raw", "file": map[string]any{
+			"driver": "blkdebug", "image": drive, "inject-error": []any{map[string]any{"event": "read_aio", "sector": 2}},
+		}}
+	}
+	drive["node-name"] = volumeID
 	h.report(
-		h.Tell("blockdev-add", map[string]any{
-			"driver": "file", "node-name": volumeID, "filename": filepath.Join(h.Images, volumeID),
-		}, ""),
+		h.Tell("blockdev-add", drive, ""),
 		h.Tell("device_add", map[string]any{
 			"driver": "nvme", "id": "nvme-" + volumeID, "drive": volumeID,
 			"serial": strings.Replace(volumeID, "-", "", 1),

@@ -100,12 +100,22 @@ func waitForHealth(s *harness.Scene) {
 	s.Up()
 }
 
+func useAGrowingMount(s *harness.Scene) {
+	id := s.Cloud.AddVolume(awssim.VolumeSpec{FileSystem: "xfs"})
+	s.Declare(harness.Program{"data": mounting(id, awssim.InstanceA, harness.Props{"path": "/data", "size": 9})})
+	up := s.StartUp()
+	up.WaitForMessage("waiting for AWS to grow")
+	s.Cloud.ResizeVolume(id, 9, 0)
+	up.Wait()
+}
+
 func TestTheIAMPolicyListsExactlyTheActionsThatTheProviderCalls(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
 	useEverythingButCommands(s)
 	useGuestSteps(s)
 	waitForHealth(s)
+	useAGrowingMount(s.OtherStack())
 
 	called := map[string]bool{}
 	for _, call := range s.Sim.Calls() {

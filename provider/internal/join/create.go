@@ -102,6 +102,7 @@ func (m *middleware) attach(ctx context.Context, c change, typed func(context.Co
 	d, r, op := m.deployment, c.resource, Current(ctx)
 	reach := func(next order.Stage) { d.update(c.ID, func(c *change) { m.move(c, &c.Create, next) }) }
 	op.Host, op.Inputs, op.Joined = d.host(c.next), c.next.properties, func() { reach(order.Done) }
+	op.Replaced = c.old.properties
 	op.Neighbours = func() []property.Map { return d.target(c).Neighbours }
 	op.Review = func(ctx context.Context, obstacle *report.Obstacle) (*report.Obstacle, error) {
 		return m.review(ctx, c, obstacle)

@@ -113,7 +113,7 @@ func diffMap(changes map[string]p.PropertyDiff, in boundInput, have, want proper
 	for key := range want.All {
 		compare(key)
 	}
-	if in.ReplacesAll {
+	if in.ReplacesAll || in.Role == Option {
 		for key := range have.All {
 			compare(key)
 		}

@@ -34,6 +34,8 @@ type Operation struct {
 	// The rest is for a Create or an Update.
 
 	Host *Host
+	// Replaced is the state that a Create replaces, if the provider was shown it.
+	Replaced property.Map
 	// Neighbours returns the other joins of its type that the program declares on the host.
 	Neighbours func() []property.Map
 	// Review judges an obstacle again by what the deployment knows of its holder.

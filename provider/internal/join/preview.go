@@ -34,6 +34,7 @@ func (m *middleware) previewCreate(ctx context.Context, r *Resource, req p.Creat
 	for _, warning := range append(warnings, m.previewCosts(ctx, c)...) {
 		p.GetLogger(ctx).Warning(redact.Text(warning))
 	}
+	m.previewEffects(ctx, r, c.old.properties, req.Properties, false)
 
 	outputs := req.Properties
 	for _, name := range r.outputs {
@@ -66,6 +67,7 @@ func (m *middleware) previewUpdate(ctx context.Context, r *Resource, req p.Updat
 			p.GetLogger(ctx).Warning(redact.Text(warning))
 		}
 	}
+	m.previewEffects(ctx, r, req.State, req.Inputs, true)
 	outputs := r.withOptions(req.State, req.Inputs)
 	for name, value := range r.only(Setting, req.Inputs).All {
 		outputs = outputs.Set(name, value)
@@ -76,6 +78,14 @@ func (m *middleware) previewUpdate(ctx context.Context, r *Resource, req p.Updat
 		}
 	}
 	return p.UpdateResponse{Properties: r.withPredictions(outputs, req.Inputs)}, nil
+}
+
+func (m *middleware) previewEffects(ctx context.Context, r *Resource, old, next property.Map, inPlace bool) {
+	if r.Effects != nil {
+		for _, effect := range r.Effects(old, next, inPlace) {
+			p.GetLogger(ctx).Info(m.redactor(r, old, next).Text(effect))
+		}
+	}
 }
 
 func (r *Resource) withPredictions(outputs, inputs property.Map) property.Map {

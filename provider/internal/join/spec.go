@@ -58,6 +58,8 @@ type Spec struct {
 	Pending string
 	// Predict returns the outputs that follow from the inputs, which may be unknown.
 	Predict func(inputs property.Map) map[string]property.Value
+	// Effects tells a preview what a create or an update does besides the join. In a first create, old is empty.
+	Effects func(old, next property.Map, inPlace bool) []string
 
 	// IDParts are the inputs in the resource's ID, joined by IDSeparator.
 	IDParts     []string

@@ -41,9 +41,8 @@ import (
 //			VolumeId:   pulumi.String(cfg.Require("volumeId")),
 //			InstanceId: instanceID,
 //			Device:     pulumi.String("/dev/sdf"),
-//			// Both go through the instance's SSM agent. The volume has a file system already.
-//			UnmountBeforeDetaching: pulumi.Bool(true),
-//			CommandAfterAttaching:  pulumi.String(`mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data`),
+//			// Formatted only if blank, mounted at every boot, and unmounted before a detach.
+//			Mount: awsattach.VolumeMountArgs{Path: pulumi.String("/data"), FileSystem: pulumi.String("xfs")},
 //		})
 //		if err != nil {
 //			return err
@@ -54,7 +53,7 @@ import (
 //			NetworkInterfaceId: pulumi.String(cfg.Require("networkInterfaceId")),
 //			InstanceId:         instanceID,
 //			DeviceIndex:        pulumi.Int(1),
-//		})
+//		}, pulumi.DependsOn([]pulumi.Resource{disk})) // If the disk cannot move, the address stays with it.
 //		if err != nil {
 //			return err
 //		}

@@ -989,6 +989,238 @@ func (o VolumeAttachmentSummaryArrayOutput) Index(i pulumi.IntInput) VolumeAttac
 	}).(VolumeAttachmentSummaryOutput)
 }
 
+type VolumeMount struct {
+	// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+	FileSystem *string `pulumi:"fileSystem"`
+	// Mount options, such as `noatime`.
+	Options []string `pulumi:"options"`
+	// `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+	Owner *string `pulumi:"owner"`
+	// Where the volume is mounted, now and after every boot. It must not have files in it.
+	Path string `pulumi:"path"`
+	// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+	Services []string `pulumi:"services"`
+	// The volume's size in GiB. When it grows, so do the partition and the file system.
+	Size *int `pulumi:"size"`
+}
+
+// VolumeMountInput is an input type that accepts VolumeMountArgs and VolumeMountOutput values.
+// You can construct a concrete instance of `VolumeMountInput` via:
+//
+//	VolumeMountArgs{...}
+type VolumeMountInput interface {
+	pulumi.Input
+
+	ToVolumeMountOutput() VolumeMountOutput
+	ToVolumeMountOutputWithContext(context.Context) VolumeMountOutput
+}
+
+type VolumeMountArgs struct {
+	// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+	FileSystem pulumi.StringPtrInput `pulumi:"fileSystem"`
+	// Mount options, such as `noatime`.
+	Options pulumi.StringArrayInput `pulumi:"options"`
+	// `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+	Owner pulumi.StringPtrInput `pulumi:"owner"`
+	// Where the volume is mounted, now and after every boot. It must not have files in it.
+	Path pulumi.StringInput `pulumi:"path"`
+	// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+	Services pulumi.StringArrayInput `pulumi:"services"`
+	// The volume's size in GiB. When it grows, so do the partition and the file system.
+	Size pulumi.IntPtrInput `pulumi:"size"`
+}
+
+func (VolumeMountArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*VolumeMount)(nil)).Elem()
+}
+
+func (i VolumeMountArgs) ToVolumeMountOutput() VolumeMountOutput {
+	return i.ToVolumeMountOutputWithContext(context.Background())
+}
+
+func (i VolumeMountArgs) ToVolumeMountOutputWithContext(ctx context.Context) VolumeMountOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VolumeMountOutput)
+}
+
+func (i VolumeMountArgs) ToVolumeMountPtrOutput() VolumeMountPtrOutput {
+	return i.ToVolumeMountPtrOutputWithContext(context.Background())
+}
+
+func (i VolumeMountArgs) ToVolumeMountPtrOutputWithContext(ctx context.Context) VolumeMountPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VolumeMountOutput).ToVolumeMountPtrOutputWithContext(ctx)
+}
+
+// VolumeMountPtrInput is an input type that accepts VolumeMountArgs, VolumeMountPtr and VolumeMountPtrOutput values.
+// You can construct a concrete instance of `VolumeMountPtrInput` via:
+//
+//	        VolumeMountArgs{...}
+//
+//	or:
+//
+//	        nil
+type VolumeMountPtrInput interface {
+	pulumi.Input
+
+	ToVolumeMountPtrOutput() VolumeMountPtrOutput
+	ToVolumeMountPtrOutputWithContext(context.Context) VolumeMountPtrOutput
+}
+
+type volumeMountPtrType VolumeMountArgs
+
+func VolumeMountPtr(v *VolumeMountArgs) VolumeMountPtrInput {
+	return (*volumeMountPtrType)(v)
+}
+
+func (*volumeMountPtrType) ElementType() reflect.Type {
+	return reflect.TypeOf((**VolumeMount)(nil)).Elem()
+}
+
+func (i *volumeMountPtrType) ToVolumeMountPtrOutput() VolumeMountPtrOutput {
+	return i.ToVolumeMountPtrOutputWithContext(context.Background())
+}
+
+func (i *volumeMountPtrType) ToVolumeMountPtrOutputWithContext(ctx context.Context) VolumeMountPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(VolumeMountPtrOutput)
+}
+
+type VolumeMountOutput struct{ *pulumi.OutputState }
+
+func (VolumeMountOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*VolumeMount)(nil)).Elem()
+}
+
+func (o VolumeMountOutput) ToVolumeMountOutput() VolumeMountOutput {
+	return o
+}
+
+func (o VolumeMountOutput) ToVolumeMountOutputWithContext(ctx context.Context) VolumeMountOutput {
+	return o
+}
+
+func (o VolumeMountOutput) ToVolumeMountPtrOutput() VolumeMountPtrOutput {
+	return o.ToVolumeMountPtrOutputWithContext(context.Background())
+}
+
+func (o VolumeMountOutput) ToVolumeMountPtrOutputWithContext(ctx context.Context) VolumeMountPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v VolumeMount) *VolumeMount {
+		return &v
+	}).(VolumeMountPtrOutput)
+}
+
+// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+func (o VolumeMountOutput) FileSystem() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VolumeMount) *string { return v.FileSystem }).(pulumi.StringPtrOutput)
+}
+
+// Mount options, such as `noatime`.
+func (o VolumeMountOutput) Options() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VolumeMount) []string { return v.Options }).(pulumi.StringArrayOutput)
+}
+
+// `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+func (o VolumeMountOutput) Owner() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v VolumeMount) *string { return v.Owner }).(pulumi.StringPtrOutput)
+}
+
+// Where the volume is mounted, now and after every boot. It must not have files in it.
+func (o VolumeMountOutput) Path() pulumi.StringOutput {
+	return o.ApplyT(func(v VolumeMount) string { return v.Path }).(pulumi.StringOutput)
+}
+
+// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+func (o VolumeMountOutput) Services() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VolumeMount) []string { return v.Services }).(pulumi.StringArrayOutput)
+}
+
+// The volume's size in GiB. When it grows, so do the partition and the file system.
+func (o VolumeMountOutput) Size() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v VolumeMount) *int { return v.Size }).(pulumi.IntPtrOutput)
+}
+
+type VolumeMountPtrOutput struct{ *pulumi.OutputState }
+
+func (VolumeMountPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**VolumeMount)(nil)).Elem()
+}
+
+func (o VolumeMountPtrOutput) ToVolumeMountPtrOutput() VolumeMountPtrOutput {
+	return o
+}
+
+func (o VolumeMountPtrOutput) ToVolumeMountPtrOutputWithContext(ctx context.Context) VolumeMountPtrOutput {
+	return o
+}
+
+func (o VolumeMountPtrOutput) Elem() VolumeMountOutput {
+	return o.ApplyT(func(v *VolumeMount) VolumeMount {
+		if v != nil {
+			return *v
+		}
+		var ret VolumeMount
+		return ret
+	}).(VolumeMountOutput)
+}
+
+// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+func (o VolumeMountPtrOutput) FileSystem() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VolumeMount) *string {
+		if v == nil {
+			return nil
+		}
+		return v.FileSystem
+	}).(pulumi.StringPtrOutput)
+}
+
+// Mount options, such as `noatime`.
+func (o VolumeMountPtrOutput) Options() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *VolumeMount) []string {
+		if v == nil {
+			return nil
+		}
+		return v.Options
+	}).(pulumi.StringArrayOutput)
+}
+
+// `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+func (o VolumeMountPtrOutput) Owner() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VolumeMount) *string {
+		if v == nil {
+			return nil
+		}
+		return v.Owner
+	}).(pulumi.StringPtrOutput)
+}
+
+// Where the volume is mounted, now and after every boot. It must not have files in it.
+func (o VolumeMountPtrOutput) Path() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VolumeMount) *string {
+		if v == nil {
+			return nil
+		}
+		return &v.Path
+	}).(pulumi.StringPtrOutput)
+}
+
+// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+func (o VolumeMountPtrOutput) Services() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *VolumeMount) []string {
+		if v == nil {
+			return nil
+		}
+		return v.Services
+	}).(pulumi.StringArrayOutput)
+}
+
+// The volume's size in GiB. When it grows, so do the partition and the file system.
+func (o VolumeMountPtrOutput) Size() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *VolumeMount) *int {
+		if v == nil {
+			return nil
+		}
+		return v.Size
+	}).(pulumi.IntPtrOutput)
+}
+
 func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*EnaSrdSpecificationInput)(nil)).Elem(), EnaSrdSpecificationArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*EnaSrdSpecificationPtrInput)(nil)).Elem(), EnaSrdSpecificationArgs{})
@@ -998,6 +1230,8 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*ProviderAssumeRoleWithWebIdentityPtrInput)(nil)).Elem(), ProviderAssumeRoleWithWebIdentityArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ProviderEndpointInput)(nil)).Elem(), ProviderEndpointArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*ProviderEndpointArrayInput)(nil)).Elem(), ProviderEndpointArray{})
+	pulumi.RegisterInputType(reflect.TypeOf((*VolumeMountInput)(nil)).Elem(), VolumeMountArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*VolumeMountPtrInput)(nil)).Elem(), VolumeMountArgs{})
 	pulumi.RegisterOutputType(EnaSrdSpecificationOutput{})
 	pulumi.RegisterOutputType(EnaSrdSpecificationPtrOutput{})
 	pulumi.RegisterOutputType(InstanceRegistrationSummaryOutput{})
@@ -1012,4 +1246,6 @@ func init() {
 	pulumi.RegisterOutputType(ProviderEndpointArrayOutput{})
 	pulumi.RegisterOutputType(VolumeAttachmentSummaryOutput{})
 	pulumi.RegisterOutputType(VolumeAttachmentSummaryArrayOutput{})
+	pulumi.RegisterOutputType(VolumeMountOutput{})
+	pulumi.RegisterOutputType(VolumeMountPtrOutput{})
 }

@@ -41,9 +41,8 @@ import (
 //			VolumeId:   pulumi.String(cfg.Require("volumeId")),
 //			InstanceId: instanceID,
 //			Device:     pulumi.String("/dev/sdf"),
-//			// Both go through the instance's SSM agent. The volume has a file system already.
-//			UnmountBeforeDetaching: pulumi.Bool(true),
-//			CommandAfterAttaching:  pulumi.String(`mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data`),
+//			// Formatted only if blank, mounted at every boot, and unmounted before a detach.
+//			Mount: awsattach.VolumeMountArgs{Path: pulumi.String("/data"), FileSystem: pulumi.String("xfs")},
 //		})
 //		if err != nil {
 //			return err
@@ -67,9 +66,9 @@ type VolumeAttachment struct {
 
 	// The AWS account that manages the resource. Empty if `skipRequestingAccountId` is set.
 	AccountId pulumi.StringOutput `pulumi:"accountId"`
-	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	// A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandAfterAttaching pulumi.StringPtrOutput `pulumi:"commandAfterAttaching"`
-	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	// A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching pulumi.StringPtrOutput `pulumi:"commandBeforeDetaching"`
 	// `true` while the guest step after the attach has not succeeded. The next update runs it.
 	CommandPending pulumi.BoolPtrOutput `pulumi:"commandPending"`
@@ -79,12 +78,16 @@ type VolumeAttachment struct {
 	Device pulumi.StringOutput `pulumi:"device"`
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex pulumi.IntPtrOutput `pulumi:"ebsCardIndex"`
+	// The file system that `mount` found or made. Once this is set, the volume is never formatted.
+	FileSystemFound pulumi.StringPtrOutput `pulumi:"fileSystemFound"`
 	// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
 	ForceDetach pulumi.BoolPtrOutput `pulumi:"forceDetach"`
 	// How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
 	ForceDetachAfterSeconds pulumi.IntPtrOutput `pulumi:"forceDetachAfterSeconds"`
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId pulumi.StringOutput `pulumi:"instanceId"`
+	// Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+	Mount VolumeMountPtrOutput `pulumi:"mount"`
 	// The stable path of the volume in a Linux guest on a Nitro instance, under `/dev/disk/by-id/`.
 	NvmeDevicePath pulumi.StringOutput `pulumi:"nvmeDevicePath"`
 	// The AWS region that the resource is in.
@@ -171,9 +174,9 @@ func (VolumeAttachmentState) ElementType() reflect.Type {
 }
 
 type volumeAttachmentArgs struct {
-	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	// A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandAfterAttaching *string `pulumi:"commandAfterAttaching"`
-	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	// A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching *string `pulumi:"commandBeforeDetaching"`
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination *bool `pulumi:"deleteOnTermination"`
@@ -187,6 +190,8 @@ type volumeAttachmentArgs struct {
 	ForceDetachAfterSeconds *int `pulumi:"forceDetachAfterSeconds"`
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId string `pulumi:"instanceId"`
+	// Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+	Mount *VolumeMount `pulumi:"mount"`
 	// The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
 	Region *string `pulumi:"region"`
 	// On delete, forget the attachment and leave the volume attached.
@@ -203,9 +208,9 @@ type volumeAttachmentArgs struct {
 
 // The set of arguments for constructing a VolumeAttachment resource.
 type VolumeAttachmentArgs struct {
-	// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	// A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandAfterAttaching pulumi.StringPtrInput
-	// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+	// A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching pulumi.StringPtrInput
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrInput
@@ -219,6 +224,8 @@ type VolumeAttachmentArgs struct {
 	ForceDetachAfterSeconds pulumi.IntPtrInput
 	// The ID of the EC2 instance, which may be running or stopped.
 	InstanceId pulumi.StringInput
+	// Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+	Mount VolumeMountPtrInput
 	// The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
 	Region pulumi.StringPtrInput
 	// On delete, forget the attachment and leave the volume attached.
@@ -275,12 +282,12 @@ func (o VolumeAttachmentOutput) AccountId() pulumi.StringOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringOutput { return v.AccountId }).(pulumi.StringOutput)
 }
 
-// A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+// A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 func (o VolumeAttachmentOutput) CommandAfterAttaching() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.CommandAfterAttaching }).(pulumi.StringPtrOutput)
 }
 
-// A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+// A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 func (o VolumeAttachmentOutput) CommandBeforeDetaching() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.CommandBeforeDetaching }).(pulumi.StringPtrOutput)
 }
@@ -305,6 +312,11 @@ func (o VolumeAttachmentOutput) EbsCardIndex() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.IntPtrOutput { return v.EbsCardIndex }).(pulumi.IntPtrOutput)
 }
 
+// The file system that `mount` found or made. Once this is set, the volume is never formatted.
+func (o VolumeAttachmentOutput) FileSystemFound() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.FileSystemFound }).(pulumi.StringPtrOutput)
+}
+
 // `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
 func (o VolumeAttachmentOutput) ForceDetach() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.ForceDetach }).(pulumi.BoolPtrOutput)
@@ -318,6 +330,11 @@ func (o VolumeAttachmentOutput) ForceDetachAfterSeconds() pulumi.IntPtrOutput {
 // The ID of the EC2 instance, which may be running or stopped.
 func (o VolumeAttachmentOutput) InstanceId() pulumi.StringOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringOutput { return v.InstanceId }).(pulumi.StringOutput)
+}
+
+// Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+func (o VolumeAttachmentOutput) Mount() VolumeMountPtrOutput {
+	return o.ApplyT(func(v *VolumeAttachment) VolumeMountPtrOutput { return v.Mount }).(VolumeMountPtrOutput)
 }
 
 // The stable path of the volume in a Linux guest on a Nitro instance, under `/dev/disk/by-id/`.

@@ -117,3 +117,29 @@ export interface ProviderEndpointArgs {
     sts?: pulumi.Input<string | undefined>;
 }
 
+export interface VolumeMountArgs {
+    /**
+     * `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+     */
+    fileSystem?: pulumi.Input<string | undefined>;
+    /**
+     * Mount options, such as `noatime`.
+     */
+    options?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+     */
+    owner?: pulumi.Input<string | undefined>;
+    /**
+     * Where the volume is mounted, now and after every boot. It must not have files in it.
+     */
+    path: pulumi.Input<string>;
+    /**
+     * The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+     */
+    services?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
+     * The volume's size in GiB. When it grows, so do the partition and the file system.
+     */
+    size?: pulumi.Input<number | undefined>;
+}

@@ -219,3 +219,30 @@ export interface VolumeAttachmentSummary {
     volumeId: string;
 }
 
+export interface VolumeMount {
+    /**
+     * `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+     */
+    fileSystem?: string;
+    /**
+     * Mount options, such as `noatime`.
+     */
+    options?: string[];
+    /**
+     * `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+     */
+    owner?: string;
+    /**
+     * Where the volume is mounted, now and after every boot. It must not have files in it.
+     */
+    path: string;
+    /**
+     * The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+     */
+    services?: string[];
+    /**
+     * The volume's size in GiB. When it grows, so do the partition and the file system.
+     */
+    size?: number;
+}
+

@@ -23,6 +23,8 @@ __all__ = [
     'ProviderAssumeRoleWithWebIdentityArgsDict',
     'ProviderEndpointArgs',
     'ProviderEndpointArgsDict',
+    'VolumeMountArgs',
+    'VolumeMountArgsDict',
 ]
 
 class EnaSrdSpecificationArgsDict(TypedDict):
@@ -518,5 +520,133 @@ class ProviderEndpointArgs:
     @sts.setter
     def sts(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "sts", value)
+
+
+class VolumeMountArgsDict(TypedDict):
+    path: pulumi.Input[_builtins.str]
+    """
+    Where the volume is mounted, now and after every boot. It must not have files in it.
+    """
+    file_system: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+    """
+    options: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Mount options, such as `noatime`.
+    """
+    owner: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    """
+    `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+    """
+    services: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+    """
+    size: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    The volume's size in GiB. When it grows, so do the partition and the file system.
+    """
+
+@pulumi.input_type
+class VolumeMountArgs:
+    def __init__(__self__, *,
+                 path: pulumi.Input[_builtins.str],
+                 file_system: pulumi.Input[Optional[_builtins.str]] = None,
+                 options: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 owner: pulumi.Input[Optional[_builtins.str]] = None,
+                 services: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
+                 size: pulumi.Input[Optional[_builtins.int]] = None):
+        """
+        :param pulumi.Input[_builtins.str] path: Where the volume is mounted, now and after every boot. It must not have files in it.
+        :param pulumi.Input[_builtins.str] file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] options: Mount options, such as `noatime`.
+        :param pulumi.Input[_builtins.str] owner: `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] services: The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        :param pulumi.Input[_builtins.int] size: The volume's size in GiB. When it grows, so do the partition and the file system.
+        """
+        pulumi.set(__self__, "path", path)
+        if file_system is not None:
+            pulumi.set(__self__, "file_system", file_system)
+        if options is not None:
+            pulumi.set(__self__, "options", options)
+        if owner is not None:
+            pulumi.set(__self__, "owner", owner)
+        if services is not None:
+            pulumi.set(__self__, "services", services)
+        if size is not None:
+            pulumi.set(__self__, "size", size)
+
+    @_builtins.property
+    @pulumi.getter
+    def path(self) -> pulumi.Input[_builtins.str]:
+        """
+        Where the volume is mounted, now and after every boot. It must not have files in it.
+        """
+        return pulumi.get(self, "path")
+
+    @path.setter
+    def path(self, value: pulumi.Input[_builtins.str]):
+        pulumi.set(self, "path", value)
+
+    @_builtins.property
+    @pulumi.getter(name="fileSystem")
+    def file_system(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        """
+        return pulumi.get(self, "file_system")
+
+    @file_system.setter
+    def file_system(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "file_system", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def options(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Mount options, such as `noatime`.
+        """
+        return pulumi.get(self, "options")
+
+    @options.setter
+    def options(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "options", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def owner(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+        """
+        return pulumi.get(self, "owner")
+
+    @owner.setter
+    def owner(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "owner", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def services(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        """
+        return pulumi.get(self, "services")
+
+    @services.setter
+    def services(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "services", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def size(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        The volume's size in GiB. When it grows, so do the partition and the file system.
+        """
+        return pulumi.get(self, "size")
+
+    @size.setter
+    def size(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "size", value)
 
 

@@ -22,6 +22,7 @@ __all__ = [
     'ProviderAssumeRoleWithWebIdentity',
     'ProviderEndpoint',
     'VolumeAttachmentSummary',
+    'VolumeMount',
 ]
 
 @pulumi.output_type
@@ -620,5 +621,100 @@ class VolumeAttachmentSummary(dict):
         The EBS card, if AWS names one.
         """
         return pulumi.get(self, "ebs_card_index")
+
+
+@pulumi.output_type
+class VolumeMount(dict):
+    @staticmethod
+    def __key_warning(key: str):
+        suggest = None
+        if key == "fileSystem":
+            suggest = "file_system"
+
+        if suggest:
+            pulumi.log.warn(f"Key '{key}' not found in VolumeMount. Access the value via the '{suggest}' property getter instead.")
+
+    def __getitem__(self, key: str) -> Any:
+        VolumeMount.__key_warning(key)
+        return super().__getitem__(key)
+
+    def get(self, key: str, default = None) -> Any:
+        VolumeMount.__key_warning(key)
+        return super().get(key, default)
+
+    def __init__(__self__, *,
+                 path: _builtins.str,
+                 file_system: Optional[_builtins.str] = None,
+                 options: Optional[Sequence[_builtins.str]] = None,
+                 owner: Optional[_builtins.str] = None,
+                 services: Optional[Sequence[_builtins.str]] = None,
+                 size: Optional[_builtins.int] = None):
+        """
+        :param _builtins.str path: Where the volume is mounted, now and after every boot. It must not have files in it.
+        :param _builtins.str file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        :param Sequence[_builtins.str] options: Mount options, such as `noatime`.
+        :param _builtins.str owner: `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+        :param Sequence[_builtins.str] services: The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        :param _builtins.int size: The volume's size in GiB. When it grows, so do the partition and the file system.
+        """
+        pulumi.set(__self__, "path", path)
+        if file_system is not None:
+            pulumi.set(__self__, "file_system", file_system)
+        if options is not None:
+            pulumi.set(__self__, "options", options)
+        if owner is not None:
+            pulumi.set(__self__, "owner", owner)
+        if services is not None:
+            pulumi.set(__self__, "services", services)
+        if size is not None:
+            pulumi.set(__self__, "size", size)
+
+    @_builtins.property
+    @pulumi.getter
+    def path(self) -> _builtins.str:
+        """
+        Where the volume is mounted, now and after every boot. It must not have files in it.
+        """
+        return pulumi.get(self, "path")
+
+    @_builtins.property
+    @pulumi.getter(name="fileSystem")
+    def file_system(self) -> Optional[_builtins.str]:
+        """
+        `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        """
+        return pulumi.get(self, "file_system")
+
+    @_builtins.property
+    @pulumi.getter
+    def options(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Mount options, such as `noatime`.
+        """
+        return pulumi.get(self, "options")
+
+    @_builtins.property
+    @pulumi.getter
+    def owner(self) -> Optional[_builtins.str]:
+        """
+        `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
+        """
+        return pulumi.get(self, "owner")
+
+    @_builtins.property
+    @pulumi.getter
+    def services(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        """
+        return pulumi.get(self, "services")
+
+    @_builtins.property
+    @pulumi.getter
+    def size(self) -> Optional[_builtins.int]:
+        """
+        The volume's size in GiB. When it grows, so do the partition and the file system.
+        """
+        return pulumi.get(self, "size")
 
 

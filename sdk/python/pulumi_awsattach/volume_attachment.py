@@ -13,6 +13,8 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import NotRequired, TypedDict, TypeAlias
 from . import _utilities
+from . import outputs
+from ._inputs import *
 
 __all__ = ['VolumeAttachmentArgs', 'VolumeAttachment']
 
@@ -28,6 +30,7 @@ class VolumeAttachmentArgs:
                  ebs_card_index: pulumi.Input[Optional[_builtins.int]] = None,
                  force_detach: pulumi.Input[Optional[_builtins.bool]] = None,
                  force_detach_after_seconds: pulumi.Input[Optional[_builtins.int]] = None,
+                 mount: pulumi.Input[Optional['VolumeMountArgs']] = None,
                  region: pulumi.Input[Optional[_builtins.str]] = None,
                  skip_destroy: pulumi.Input[Optional[_builtins.bool]] = None,
                  start_instance_after_detaching: pulumi.Input[Optional[_builtins.bool]] = None,
@@ -39,12 +42,13 @@ class VolumeAttachmentArgs:
         :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
         :param pulumi.Input[_builtins.str] volume_id: The ID of the EBS volume. It must be in the instance's availability zone.
-        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
-        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
         :param pulumi.Input[_builtins.int] ebs_card_index: The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
         :param pulumi.Input[_builtins.bool] force_detach: `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
         :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
+        :param pulumi.Input['VolumeMountArgs'] mount: Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         :param pulumi.Input[_builtins.bool] skip_destroy: On delete, forget the attachment and leave the volume attached.
         :param pulumi.Input[_builtins.bool] start_instance_after_detaching: Start the instance again if this run stopped it, after the last change to its attachments that the run knows of. A start that fails is a warning.
@@ -68,6 +72,8 @@ class VolumeAttachmentArgs:
             force_detach_after_seconds = 60
         if force_detach_after_seconds is not None:
             pulumi.set(__self__, "force_detach_after_seconds", force_detach_after_seconds)
+        if mount is not None:
+            pulumi.set(__self__, "mount", mount)
         if region is not None:
             pulumi.set(__self__, "region", region)
         if skip_destroy is None:
@@ -125,7 +131,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="commandAfterAttaching")
     def command_after_attaching(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_after_attaching")
 
@@ -137,7 +143,7 @@ class VolumeAttachmentArgs:
     @pulumi.getter(name="commandBeforeDetaching")
     def command_before_detaching(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_before_detaching")
 
@@ -192,6 +198,18 @@ class VolumeAttachmentArgs:
     @force_detach_after_seconds.setter
     def force_detach_after_seconds(self, value: pulumi.Input[Optional[_builtins.int]]):
         pulumi.set(self, "force_detach_after_seconds", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def mount(self) -> pulumi.Input[Optional['VolumeMountArgs']]:
+        """
+        Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+        """
+        return pulumi.get(self, "mount")
+
+    @mount.setter
+    def mount(self, value: pulumi.Input[Optional['VolumeMountArgs']]):
+        pulumi.set(self, "mount", value)
 
     @_builtins.property
     @pulumi.getter
@@ -268,6 +286,7 @@ class VolumeAttachment(pulumi.CustomResource):
                  force_detach: pulumi.Input[Optional[_builtins.bool]] = None,
                  force_detach_after_seconds: pulumi.Input[Optional[_builtins.int]] = None,
                  instance_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 mount: pulumi.Input[Optional[Union['VolumeMountArgs', 'VolumeMountArgsDict']]] = None,
                  region: pulumi.Input[Optional[_builtins.str]] = None,
                  skip_destroy: pulumi.Input[Optional[_builtins.bool]] = None,
                  start_instance_after_detaching: pulumi.Input[Optional[_builtins.bool]] = None,
@@ -298,8 +317,8 @@ class VolumeAttachment(pulumi.CustomResource):
             volume_id=config.require("volumeId"),
             instance_id=instance_id,
             device="/dev/sdf",
-            # Runs through the instance's SSM agent. The volume has a file system already.
-            command_after_attaching='mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data',
+            # Formatted only if blank, mounted at every boot, and unmounted before a detach.
+            mount={"path": "/data", "file_system": "xfs"},
         )
         pulumi.export("devicePath", disk.nvme_device_path)
         ```
@@ -315,14 +334,15 @@ class VolumeAttachment(pulumi.CustomResource):
 
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
-        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
-        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
         :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
         :param pulumi.Input[_builtins.int] ebs_card_index: The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
         :param pulumi.Input[_builtins.bool] force_detach: `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
         :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
+        :param pulumi.Input[Union['VolumeMountArgs', 'VolumeMountArgsDict']] mount: Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         :param pulumi.Input[_builtins.bool] skip_destroy: On delete, forget the attachment and leave the volume attached.
         :param pulumi.Input[_builtins.bool] start_instance_after_detaching: Start the instance again if this run stopped it, after the last change to its attachments that the run knows of. A start that fails is a warning.
@@ -359,8 +379,8 @@ class VolumeAttachment(pulumi.CustomResource):
             volume_id=config.require("volumeId"),
             instance_id=instance_id,
             device="/dev/sdf",
-            # Runs through the instance's SSM agent. The volume has a file system already.
-            command_after_attaching='mkdir -p /data; mountpoint -q /data || mount "$DEVICE" /data',
+            # Formatted only if blank, mounted at every boot, and unmounted before a detach.
+            mount={"path": "/data", "file_system": "xfs"},
         )
         pulumi.export("devicePath", disk.nvme_device_path)
         ```
@@ -397,6 +417,7 @@ class VolumeAttachment(pulumi.CustomResource):
                  force_detach: pulumi.Input[Optional[_builtins.bool]] = None,
                  force_detach_after_seconds: pulumi.Input[Optional[_builtins.int]] = None,
                  instance_id: pulumi.Input[Optional[_builtins.str]] = None,
+                 mount: pulumi.Input[Optional[Union['VolumeMountArgs', 'VolumeMountArgsDict']]] = None,
                  region: pulumi.Input[Optional[_builtins.str]] = None,
                  skip_destroy: pulumi.Input[Optional[_builtins.bool]] = None,
                  start_instance_after_detaching: pulumi.Input[Optional[_builtins.bool]] = None,
@@ -426,6 +447,7 @@ class VolumeAttachment(pulumi.CustomResource):
             if instance_id is None and not opts.urn:
                 raise TypeError("Missing required property 'instance_id'")
             __props__.__dict__["instance_id"] = instance_id
+            __props__.__dict__["mount"] = mount
             __props__.__dict__["region"] = region
             if skip_destroy is None:
                 skip_destroy = False
@@ -442,6 +464,7 @@ class VolumeAttachment(pulumi.CustomResource):
             __props__.__dict__["volume_id"] = volume_id
             __props__.__dict__["account_id"] = None
             __props__.__dict__["command_pending"] = None
+            __props__.__dict__["file_system_found"] = None
             __props__.__dict__["nvme_device_path"] = None
             __props__.__dict__["state"] = None
         replace_on_changes = pulumi.ResourceOptions(replace_on_changes=["device", "ebsCardIndex", "instanceId", "volumeId"])
@@ -475,9 +498,11 @@ class VolumeAttachment(pulumi.CustomResource):
         __props__.__dict__["delete_on_termination"] = None
         __props__.__dict__["device"] = None
         __props__.__dict__["ebs_card_index"] = None
+        __props__.__dict__["file_system_found"] = None
         __props__.__dict__["force_detach"] = None
         __props__.__dict__["force_detach_after_seconds"] = None
         __props__.__dict__["instance_id"] = None
+        __props__.__dict__["mount"] = None
         __props__.__dict__["nvme_device_path"] = None
         __props__.__dict__["region"] = None
         __props__.__dict__["skip_destroy"] = None
@@ -500,7 +525,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandAfterAttaching")
     def command_after_attaching(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        A shell script that runs as root once the guest sees the disk, to mount it and start what uses it. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_after_attaching")
 
@@ -508,7 +533,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandBeforeDetaching")
     def command_before_detaching(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        A shell script that runs as root in the guest before the unmount, to stop what uses the disk. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
+        A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         """
         return pulumi.get(self, "command_before_detaching")
 
@@ -545,6 +570,14 @@ class VolumeAttachment(pulumi.CustomResource):
         return pulumi.get(self, "ebs_card_index")
 
     @_builtins.property
+    @pulumi.getter(name="fileSystemFound")
+    def file_system_found(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        The file system that `mount` found or made. Once this is set, the volume is never formatted.
+        """
+        return pulumi.get(self, "file_system_found")
+
+    @_builtins.property
     @pulumi.getter(name="forceDetach")
     def force_detach(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
@@ -567,6 +600,14 @@ class VolumeAttachment(pulumi.CustomResource):
         The ID of the EC2 instance, which may be running or stopped.
         """
         return pulumi.get(self, "instance_id")
+
+    @_builtins.property
+    @pulumi.getter
+    def mount(self) -> pulumi.Output[Optional['outputs.VolumeMount']]:
+        """
+        Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
+        """
+        return pulumi.get(self, "mount")
 
     @_builtins.property
     @pulumi.getter(name="nvmeDevicePath")
