@@ -150,7 +150,9 @@ func (*InstanceRegistration) Delete(
 	ctx context.Context, req infer.DeleteRequest[InstanceRegistrationState],
 ) (infer.DeleteResponse, error) {
 	op, state := current(ctx), req.State
-	left, err := op.registry.Deregister(ctx, state.join(), valueOr(state.PendingOperationID, ""), state.drain())
+	// A drain that is added along with a replacement is meant for that replacement too.
+	drain := max(state.drain(), drainIn(op.Successor))
+	left, err := op.registry.Deregister(ctx, state.join(), valueOr(state.PendingOperationID, ""), drain)
 	if err != nil {
 		return infer.DeleteResponse{}, join.Failure(ctx,
 			fmt.Sprintf("deregister instance %s from service %s", state.InstanceID, state.ServiceID), err)

@@ -36,15 +36,16 @@ var (
 			{Name: "drainSeconds", Role: join.Option, Normalize: input.WholeNumber(0, maxDrainSeconds)},
 			{Name: "waitForHealthy", Role: join.Option, Normalize: input.Boolean},
 		},
-		RegionOf:    serviceRegion,
-		CrossCheck:  crossCheckRegistration,
-		Progress:    "pendingOperationId",
-		Pending:     "pendingWait",
-		IDParts:     []string{"serviceId", "instanceId"},
-		IDSeparator: "/",
-		ParseID:     parseRegistrationID,
-		ImportForms: "SERVICE/INSTANCE, where SERVICE is the service's ID or its ARN",
-		Preflight:   preflightRegistration,
+		RegionOf:         serviceRegion,
+		CrossCheck:       crossCheckRegistration,
+		Progress:         "pendingOperationId",
+		Pending:          "pendingWait",
+		IDParts:          []string{"serviceId", "instanceId"},
+		IDSeparator:      "/",
+		ParseID:          parseRegistrationID,
+		ImportForms:      "SERVICE/INSTANCE, where SERVICE is the service's ID or its ARN",
+		Preflight:        preflightRegistration,
+		PreflightIgnores: []string{"instanceId"},
 	}
 )
 
@@ -54,11 +55,18 @@ func preflightRegistration(ctx context.Context, in join.Connection, target join.
 	for key := range given.All {
 		attributes[key] = input.Text(given, key)
 	}
-	options := cloudmap.Options{WaitForHealthy: inputs.Get("waitForHealthy").Equals(property.New(true))}
-	if seconds := inputs.Get("drainSeconds"); seconds.IsNumber() {
-		options.Drain = time.Duration(seconds.AsNumber()) * time.Second
+	options := cloudmap.Options{
+		WaitForHealthy: inputs.Get("waitForHealthy").Equals(property.New(true)), Drain: drainIn(inputs),
 	}
 	return in.(*region).registry.Preflight(ctx, input.Text(inputs, "serviceId"), attributes, options)
+}
+
+// drainIn returns 0 if the drain is not known.
+func drainIn(inputs property.Map) time.Duration {
+	if seconds := inputs.Get("drainSeconds"); seconds.IsNumber() {
+		return time.Duration(seconds.AsNumber()) * time.Second
+	}
+	return 0
 }
 
 // serviceRegion returns the region of a service that is named by its ARN.

@@ -69,6 +69,16 @@ func TestARefreshKeepsARegistrationThatHasLeftOnlyWhileItDrains(t *testing.T) {
 	})
 }
 
+func TestAReplacementTakesTheLongerDrain(t *testing.T) {
+	for name, c := range map[string]struct{ old, next declaration }{"new": {web, draining}, "old": {draining, web}} {
+		onFakeClock(t, name, func(t *testing.T, s *stack) {
+			require.NoError(t, s.up(program{"it": c.old}))
+			require.NoError(t, s.up(program{"it": c.next.with("instanceId", "successor")}))
+			s.assertDrained()
+		})
+	}
+}
+
 func TestFiftyRegistrationsDrainSideBySide(t *testing.T) {
 	onFakeClock(t, "registrations", func(t *testing.T, s *stack) {
 		s.parallel = 50

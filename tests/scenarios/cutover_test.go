@@ -34,7 +34,8 @@ func addCheckedService(s *scenario) {
 func TestACutOverKeepsTheOldServerUntilItHasDrained(t *testing.T) {
 	s := alone(t)
 	addCheckedService(s)
-	s.assertSays(s.preview(cutOver(s, instanceA, 1)).Warnings(), "drainSeconds is 1", "for 60 seconds")
+	unknownServer := only(cutOver(s, instanceA, 1)["api"].With("instanceId", harness.Unknown(instanceA)))
+	s.assertSays(s.preview(unknownServer).Warnings(), "drainSeconds is 1", "for 60 seconds")
 	serveFrom(s, instanceA, 1)
 
 	s.whenItSays("reports it unhealthy", func() {
@@ -61,8 +62,8 @@ func TestASuccessorThatStaysUnhealthyLeavesItsPredecessorRegistered(t *testing.T
 	serveFrom(s, instanceA, 0)
 
 	hasty := cutOver(s, instanceB, 0)
-	hasty["api"] = hasty["api"].Timeout("4s")
-	for _, flags := range [][]string{nil, {"--refresh"}} {
+	hasty["api"] = hasty["api"].Timeout("5s")
+	for _, flags := range [][]string{{"--continue-on-error"}, nil, {"--refresh", "--continue-on-error"}} {
 		o := s.upFails(hasty, flags...)
 		s.assertSays(o.Errors(), "cannot confirm that instance "+instanceB+" is healthy", "as does any instance that it replaces")
 		require.NotNil(s, s.cloud.Registration(newService, instanceA), flags)

@@ -25,7 +25,8 @@ var wording = map[order.Reason]struct{ status, cause, advice string }{
 	order.UpdateFailed: {
 		"holding back: %q has failed", "%q has failed, which ends the update", "Fix that, and run `pulumi up` again.",
 	},
-	order.HolderUnready: {status: "waiting until %q can make room"},
+	order.SuccessorUnready: {cause: "its successor is not ready", advice: "Fix that, and run `pulumi up` again."},
+	order.HolderUnready:    {status: "waiting until %q can make room"},
 	order.CompanionBehind: {
 		"waiting for %q, which moves with it", "it moves together with %q, which cannot move",
 		"Fix that, and run `pulumi up` again.",

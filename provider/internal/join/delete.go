@@ -31,7 +31,9 @@ func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) error {
 		if taken, err := d.handOver(ctx, req); taken || err != nil {
 			return err
 		}
+		successorFailed := d.get(string(req.Urn)).Create == order.Failed
 		c = d.update(string(req.Urn)+" "+old.keys[0], func(c *change) {
+			c.SuccessorFailed = successorFailed
 			c.urn, c.Name, c.resource, c.old, c.Plan = req.Urn, req.Urn.Name(), r, old, order.Remove
 		})
 	}
@@ -84,6 +86,7 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 
 	if err == nil {
 		deletion.subject, deletion.secrets = d.detachState(c), append(deletion.secrets, req.Properties)
+		deletion.Successor = d.get(string(c.urn)).next.properties
 		if c.Declared {
 			deletion.recheck = func(ctx context.Context) error { return m.recheck(ctx, c) }
 		}

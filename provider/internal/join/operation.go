@@ -30,6 +30,8 @@ type Operation struct {
 	Replaces bool
 	// Inputs are the properties that the operation goes by, with their secrets marked.
 	Inputs property.Map
+	// Successor holds, in a Delete, any inputs that the program now gives the resource.
+	Successor property.Map
 
 	// The rest is for a Create or an Update.
 

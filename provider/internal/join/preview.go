@@ -215,7 +215,7 @@ func (m *middleware) preflight(
 	ctx context.Context, c change, mayBeStale bool, redact Redactor,
 ) (found report.Findings, _ error) {
 	d := m.deployment
-	if !m.mayRead(c) || !c.resource.isKnown(c.next.properties) {
+	if !m.mayRead(c) || !c.resource.isKnown(c.next.properties.Delete(c.resource.PreflightIgnores...)) {
 		return found, nil
 	}
 	in, err := m.connect(ctx, c.next.properties, true)

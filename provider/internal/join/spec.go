@@ -70,6 +70,8 @@ type Spec struct {
 
 	// Preflight reads what stands in the way of a join.
 	Preflight func(ctx context.Context, in Connection, target Target) (report.Findings, error)
+	// PreflightIgnores lists the identity inputs that may be unknown to it.
+	PreflightIgnores []string
 	// Attachment is nil for a join that can always exist beside its replacement.
 	Attachment *Attachment
 }

@@ -93,6 +93,8 @@ type Change struct {
 	Declared, Dependent bool
 	// Forced is set if deleteBeforeReplace has overruled the plan.
 	Forced bool
+	// SuccessorFailed is set for a Remove whose resource has a new join that could not be finished.
+	SuccessorFailed bool
 	// Halts is set after a failure that ends the update.
 	Halts bool
 	// Remote is set if another provider process carries the change out.

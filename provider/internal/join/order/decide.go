@@ -41,12 +41,13 @@ type Reason int
 
 // The reasons.
 const (
-	NoReason        Reason = iota
-	UpdateFailed           // no Create would follow the detach
-	ProgramUnread          // another resource may yet declare the join
-	ListShifts             // the same, and the rest of the program cannot be read first
-	HolderUnready          // a join in the way cannot leave yet
-	CompanionBehind        // a join that moves between the same hosts cannot leave yet
+	NoReason         Reason = iota
+	UpdateFailed            // no Create would follow the detach
+	SuccessorUnready        // the engine goes on after an error, and deletes what that step was to replace
+	ProgramUnread           // another resource may yet declare the join
+	ListShifts              // the same, and the rest of the program cannot be read first
+	HolderUnready           // a join in the way cannot leave yet
+	CompanionBehind         // a join that moves between the same hosts cannot leave yet
 )
 
 // A Verdict is a decision. About is the heir, the change to inspect, or the one that the reason speaks of.
@@ -70,6 +71,8 @@ func Decide(s Snapshot, c *Change) Verdict {
 		return s.refuse(CompanionBehind, failed)
 	case c.Plan == DeleteFirst && failed != nil:
 		return s.refuse(UpdateFailed, failed)
+	case c.SuccessorFailed:
+		return Verdict{Action: Refuse, Reason: SuccessorUnready}
 	case !c.Declared:
 		return Verdict{Action: Go, Group: []*Change{c}}
 	case !s.IsClear(c):

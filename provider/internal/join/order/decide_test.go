@@ -103,6 +103,10 @@ func TestDecide(t *testing.T) {
 		"nor one whose resource has moved on": {
 			all(failover(needs("x new f")), move("b", "x new f", "y h f", createFirst, stages(Queued, Done))), quiet, want{Group: "a"},
 		},
+		"a join stays if its successor has failed": {
+			all(&Change{Plan: Remove, Old: at("data old f"), Delete: Checking, SuccessorFailed: true}),
+			busy, want{Action: Refuse, Reason: SuccessorUnready},
+		},
 		"a chain longer than the workers goes in parts": {
 			all(link("b", "h2", "h3", "c"), link("a", "h1", "h2", "b"), link("c", "h3", "h4", "d"), link("d", "h4", "h5", "e", queued)),
 			idle, want{Group: "b"},
