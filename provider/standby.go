@@ -46,7 +46,7 @@ func (r *region) standbyHealth(ctx context.Context, move attachment.Move) (warni
 	if move.To == move.From {
 		return nil
 	}
-	if impaired, _ := r.instances.Impaired(ctx, move.To); impaired {
+	if r.instances.Impaired(ctx, move.To) {
 		warnings = append(warnings, "this replacement attaches to instance "+move.To+", whose status checks report it "+
 			"impaired, so it may not serve. Check it with `aws ec2 describe-instance-status --instance-ids "+move.To+"`.")
 	}

@@ -97,17 +97,14 @@ func actionOf(ctx context.Context) string {
 	return strings.ToLower(awsmiddleware.GetServiceID(ctx)) + ":" + awsmiddleware.GetOperationName(ctx)
 }
 
-type (
-	unclearKey struct{}
-	dryRunKey  struct{}
-)
+type unclearKey struct{}
 
-// DryRun makes a call that has DryRun set, and returns its error if the real call would be denied too: a dry
-// run checks nothing else. Under a rate limit it gives way to real calls, for which a service may be down.
+// DryRun makes a call that has DryRun set, and returns its error if the real call would be denied too.
+// A dry run checks nothing but permission, so any other answer says nothing.
 func DryRun[In, Out, Options any](
 	ctx context.Context, call func(context.Context, In, ...func(*Options)) (Out, error), input In,
 ) error {
-	if _, err := call(context.WithValue(ctx, dryRunKey{}, true), input); IsDenied(err) {
+	if _, err := call(ctx, input); IsDenied(err) {
 		return err
 	}
 	return nil
@@ -122,10 +119,7 @@ func (c *calls) handle(ctx context.Context, in middleware.InitializeInput, next 
 		defer cancel()
 	}
 	action := actionOf(ctx)
-	admit := c.pacer(action).Admit
-	if ctx.Value(dryRunKey{}) != nil {
-		admit = c.pacer(action).AdmitLast
-	}
+	pacer := c.pacer(action)
 	unclear, renewed := false, false
 	ctx = context.WithValue(ctx, unclearKey{}, &unclear)
 	for {
@@ -134,7 +128,7 @@ func (c *calls) handle(ctx context.Context, in middleware.InitializeInput, next 
 			break
 		}
 		var done func(throttled bool)
-		if done, err = admit(ctx); err != nil {
+		if done, err = pacer.Admit(ctx); err != nil {
 			break
 		}
 		out, metadata, err = next.HandleInitialize(ctx, in)

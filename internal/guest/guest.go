@@ -102,7 +102,8 @@ func (a Arrival) String() string {
 // Service serves the guests of one region.
 type Service struct {
 	client         Client
-	agents         *watch.Watcher[string, types.PingStatus]
+	agents         *watch.Watcher[string, *types.PingStatus]
+	recentAgents   *watch.Recent[types.PingStatus]
 	poller         watch.SharedPoller
 	polling        atomic.Int64 // commands that are being waited for
 	readCheck      *watch.Watcher[string, struct{}]
@@ -119,6 +120,7 @@ func New(client Client) *Service {
 	s := &Service{client: client, hosts: map[string]*host{}, probes: map[string]*watch.Watcher[string, string]{}}
 	s.needs = map[string][]string{}
 	s.agents = watch.New(maxAgentsPerCall, s.fetchAgents)
+	s.recentAgents = watch.NewRecent(s.agents, func() *watch.Listing[*types.PingStatus] { return s.listAgents() })
 	s.readCheck = watch.New(math.MaxInt, s.readNothing)
 	return s
 }

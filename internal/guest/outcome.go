@@ -211,7 +211,7 @@ func (j *Job) LeftBehind() string {
 
 func (j *Job) noAgent(refusal error) error {
 	problem := report.Explain(refusal)
-	problem.Cause, problem.Advice = away(j.InstanceID, "")+", so "+j.work()+" did not run", ""
+	problem.Cause, problem.Advice = away(j.InstanceID, nil)+", so "+j.work()+" did not run", ""
 	return problem
 }
 

@@ -4,8 +4,6 @@ package instances
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
-	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 )
 
@@ -45,7 +42,7 @@ type Service struct {
 
 	client     Client
 	instances  *watch.Watcher[string, *types.Instance]
-	impaired   *watch.Watcher[string, bool]
+	impaired   *watch.Recent[bool]
 	types      *watch.Watcher[types.InstanceType, *types.InstanceTypeInfo]
 	knownTypes sync.Map
 
@@ -57,7 +54,9 @@ type Service struct {
 func New(client Client, place string) *Service {
 	s := &Service{Place: place, client: client, power: map[string]*power{}}
 	s.instances = watch.New(MaxFilterValues, s.fetchInstances)
-	s.impaired = watch.New(maxStatusIDs, s.fetchImpaired)
+	s.impaired = watch.NewRecent(watch.New(maxStatusIDs, s.fetchImpaired), func() *watch.Listing[*bool] {
+		return s.listImpaired(&ec2.DescribeInstanceStatusInput{MaxResults: aws.Int32(PageSize)})
+	})
 	s.types = watch.New(1, s.fetchType) // one unknown type would fail a batch
 	s.Recent = watch.NewRecent(s.instances, func() *watch.Listing[*types.Instance] { return s.list() })
 	return s
@@ -101,11 +100,6 @@ func (s *Service) Reader(ctx context.Context, id string, ahead bool) func() (*ty
 	}
 }
 
-// Impaired reports whether an instance or its host fails a status check.
-func (s *Service) Impaired(ctx context.Context, id string) (bool, error) {
-	return s.impaired.Read(ctx, id, 0)
-}
-
 // Filter returns an EC2 filter. The values must be checked IDs: EC2 reads * and ? as wildcards.
 func Filter(name string, values ...string) types.Filter {
 	return types.Filter{Name: &name, Values: values}
@@ -127,39 +121,4 @@ func (s *Service) list(filters ...types.Filter) *watch.Listing[*types.Instance] 
 			}
 			return page.NextToken
 		})
-}
-
-// fetchImpaired has no ID filter to use, so it halves a batch that holds an unknown ID.
-func (s *Service) fetchImpaired(ctx context.Context, ids []string) (map[string]bool, error) {
-	pages := ec2.NewDescribeInstanceStatusPaginator(s.client, &ec2.DescribeInstanceStatusInput{InstanceIds: ids})
-	impaired, err := watch.List("ec2:DescribeInstanceStatus", pages,
-		func(page *ec2.DescribeInstanceStatusOutput, into map[string]bool) *string {
-			for _, status := range page.InstanceStatuses {
-				into[aws.ToString(status.InstanceId)] = failing(status.InstanceStatus) || failing(status.SystemStatus)
-			}
-			return page.NextToken
-		}).All(ctx)
-	if report.Code(err) == "InvalidInstanceID.NotFound" {
-		return s.fetchImpairedByHalves(ctx, ids)
-	}
-	return impaired, err
-}
-
-func (s *Service) fetchImpairedByHalves(ctx context.Context, ids []string) (map[string]bool, error) {
-	impaired := map[string]bool{}
-	if len(ids) == 1 {
-		return impaired, nil
-	}
-	for half := range slices.Chunk(ids, (len(ids)+1)/2) {
-		part, err := s.fetchImpaired(ctx, half)
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(impaired, part)
-	}
-	return impaired, nil
-}
-
-func failing(check *types.InstanceStatusSummary) bool {
-	return check != nil && check.Status == types.SummaryStatusImpaired
 }

@@ -27,7 +27,6 @@ const (
 type Pacer struct {
 	firstRate float64
 	turn      chan struct{} // held by the caller at the head of the queue
-	lastTurn  chan struct{} // held by the one caller of AdmitLast that is in the queue
 	freed     chan struct{}
 
 	mu          sync.Mutex
@@ -43,8 +42,7 @@ type Pacer struct {
 // New returns a Pacer that tries at least firstRate calls a second once it is throttled.
 func New(firstRate float64) *Pacer {
 	return &Pacer{
-		firstRate: firstRate, window: firstWindow,
-		turn: make(chan struct{}, 1), lastTurn: make(chan struct{}, 1), freed: make(chan struct{}, 1),
+		firstRate: firstRate, window: firstWindow, turn: make(chan struct{}, 1), freed: make(chan struct{}, 1),
 	}
 }
 
@@ -68,17 +66,6 @@ func (p *Pacer) Admit(ctx context.Context) (done func(throttled bool), err error
 		}
 	}
 	return nil, ctx.Err()
-}
-
-// AdmitLast is Admit for a call that can wait. Such calls join the queue one at a time, so that others pass them.
-func (p *Pacer) AdmitLast(ctx context.Context) (done func(throttled bool), err error) {
-	select {
-	case p.lastTurn <- struct{}{}:
-		defer func() { <-p.lastTurn }()
-		return p.Admit(ctx)
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }
 
 func (p *Pacer) tryAdmit() (done func(bool), wait time.Duration) {

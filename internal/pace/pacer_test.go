@@ -101,28 +101,3 @@ func TestACancelledCallerGivesUpItsPlace(t *testing.T) {
 		assert.InDelta(t, 1.0/firstRate, seconds, 0.05)
 	})
 }
-
-func TestCallsThatCanWaitAreOvertaken(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := pace.New(5)
-		done, err := p.Admit(t.Context())
-		require.NoError(t, err)
-		done(true)
-
-		var all sync.WaitGroup
-		defer all.Wait()
-		for range 50 {
-			all.Go(func() {
-				if done, err := p.AdmitLast(t.Context()); err == nil {
-					done(false)
-				}
-			})
-		}
-		synctest.Wait()
-		began := time.Now()
-		done, err = p.Admit(t.Context())
-		require.NoError(t, err)
-		done(false)
-		require.Less(t, time.Since(began), time.Second)
-	})
-}

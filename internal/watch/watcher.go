@@ -5,6 +5,7 @@ package watch
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,22 @@ const linger = 3 * time.Millisecond
 
 // Fetch reads the given keys. It leaves out those that do not exist.
 type Fetch[K comparable, V any] func(ctx context.Context, keys []K) (map[K]V, error)
+
+// ByHalves follows a fetch that AWS has refused as a whole because one of its keys does not exist.
+func ByHalves[K comparable, V any](ctx context.Context, keys []K, fetch Fetch[K, V]) (map[K]V, error) {
+	found := map[K]V{}
+	if len(keys) == 1 {
+		return found, nil
+	}
+	for half := range slices.Chunk(keys, (len(keys)+1)/2) {
+		part, err := fetch(ctx, half)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(found, part)
+	}
+	return found, nil
+}
 
 // A Watcher merges concurrent reads into calls of one Fetch. It runs a
 // goroutine only while someone is waiting, so it needs no closing.

@@ -1,11 +1,14 @@
 package convergence
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 )
 
 // judgedUp runs up, and holds it to every invariant.
@@ -57,10 +60,16 @@ func (h *history) leftStateBehind(r *run) bool {
 }
 
 // isObstructed tells whether a join that the program wants is kept out by one that Pulumi may delete only later: at
-// the end of the update, after a dependency, or when a worker is free. That is refused by design.
+// the end of the update, after a dependency, or when a worker is free. That is refused by design, and so is the move
+// of a command to an instance that does not run.
 func (h *history) isObstructed(declared program, createsFirst bool) bool {
 	for name, wanted := range declared {
 		for _, old := range h.records {
+			target := wanted.join().instance
+			if old.name == name && wanted.props["commandAfterAttaching"] != nil && old.declared.join().instance != target &&
+				(h.cloud.InstanceState(target) != awssim.Running || h.stopsAny(declared)) {
+				return true
+			}
 			if old.awaitsCreate || !wanted.join().excludes(old.declared.join()) {
 				continue
 			}
@@ -72,6 +81,12 @@ func (h *history) isObstructed(declared program, createsFirst bool) bool {
 		}
 	}
 	return false
+}
+
+func (h *history) stopsAny(declared program) bool {
+	stops := func(d declaration) bool { return d.props["stopInstanceBeforeDetaching"] == true }
+	return slices.ContainsFunc(slices.Collect(maps.Values(declared)), stops) ||
+		slices.ContainsFunc(h.records, func(old *record) bool { return stops(old.declared) })
 }
 
 // clearOrphans checks that what was started is recorded. A join may lack a record only if its Create was killed, or

@@ -132,6 +132,13 @@ func (h *history) run() {
 		require.NoError(h.t, h.up(declared))
 	}
 	h.requireCloudIs(declared, h.neighbours)
+	// A command stays pending until its instance runs.
+	for _, instance := range h.instances {
+		if h.cloud.InstanceState(instance) == awssim.Stopped {
+			h.cloud.StartInstance(instance)
+		}
+	}
+	require.NoError(h.t, h.up(declared))
 	h.requireSettled(declared)
 	h.calmWorld()
 	require.NoError(h.t, h.destroy())
