@@ -79,6 +79,12 @@ func claim(words ...string) string {
 	return strings.Join(words, " ")
 }
 
+// hasGuestStep reports whether the program ties anything in the guest to a device.
+func hasGuestStep(properties property.Map) bool {
+	return slices.ContainsFunc([]string{commandBeforeInput.Name, commandAfterInput.Name, "mount"},
+		func(name string) bool { return !properties.Get(name).IsNull() })
+}
+
 // restartAfterLastChange starts an instance that this run stopped, unless a later change to its attachments will.
 func restartAfterLastChange(ctx context.Context, host *join.Host) error {
 	op := current(ctx)

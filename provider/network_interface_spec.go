@@ -115,7 +115,7 @@ func interfaceJoin(properties property.Map) eni.Join { return interfaceOf(proper
 func interfaceClaims(properties property.Map) join.Claims {
 	j := interfaceJoin(properties)
 	claims := join.Claims{Device: claim("interface", j.InterfaceID), Host: j.InstanceID}
-	claims.Serves = !properties.Get(commandBeforeInput.Name).IsNull() || !properties.Get(commandAfterInput.Name).IsNull()
+	claims.Serves = hasGuestStep(properties)
 	claims.Waives = !properties.Get("forceDetach").Equals(property.New(false))
 	if !properties.Get("deviceIndex").IsComputed() && !properties.Get("networkCardIndex").IsComputed() {
 		claims.Slot = claim(j.Slot(), "of instance", j.InstanceID)

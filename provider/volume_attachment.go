@@ -40,7 +40,7 @@ func (r *VolumeAttachment) Annotate(a infer.Annotator) { a.Describe(r, volumeAtt
 type VolumeAttachmentProperties struct {
 	VolumeID                    string       `pulumi:"volumeId" provider:"replaceOnChanges"`
 	InstanceID                  string       `pulumi:"instanceId" provider:"replaceOnChanges"`
-	Device                      string       `pulumi:"device" provider:"replaceOnChanges"`
+	Device                      string       `pulumi:"device,optional" provider:"replaceOnChanges"`
 	EbsCardIndex                *int         `pulumi:"ebsCardIndex,optional" provider:"replaceOnChanges"`
 	DeleteOnTermination         *bool        `pulumi:"deleteOnTermination,optional"`
 	ForceDetach                 *bool        `pulumi:"forceDetach,optional"`
@@ -58,7 +58,8 @@ type VolumeAttachmentProperties struct {
 func (v *VolumeAttachmentProperties) Annotate(a infer.Annotator) {
 	a.Describe(&v.VolumeID, "The ID of the EBS volume. It must be in the instance's availability zone.")
 	a.Describe(&v.InstanceID, "The ID of the EC2 instance, which may be running or stopped.")
-	a.Describe(&v.Device, "EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.")
+	a.Describe(&v.Device, "EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. "+
+		"Left out, the provider picks a name that is free on the instance, and any name matches.")
 	a.Describe(&v.EbsCardIndex, "The EBS card, on instance types that have several. Left out, "+
 		"AWS chooses and any card matches.")
 	a.Describe(&v.DeleteOnTermination,
@@ -101,6 +102,8 @@ type VolumeAttachmentArgs struct {
 type VolumeAttachmentState struct {
 	VolumeAttachmentProperties
 	Location
+	// AttachedAs repeats Device, so that the output is required although the input is not.
+	AttachedAs      string  `pulumi:"device" provider:"replaceOnChanges"`
 	State           string  `pulumi:"state"`
 	NvmeDevicePath  string  `pulumi:"nvmeDevicePath"`
 	CommandPending  *bool   `pulumi:"commandPending,optional"`
@@ -109,6 +112,7 @@ type VolumeAttachmentState struct {
 
 // Annotate describes the outputs.
 func (s *VolumeAttachmentState) Annotate(a infer.Annotator) {
+	a.Describe(&s.AttachedAs, "EC2's name for the device: the program's, or the one that the provider picked.")
 	a.Describe(&s.State, "`attached`, or `attaching`, `detaching` or `busy` if a change has not finished.")
 	a.Describe(&s.CommandPending, pendingDescription)
 	a.Describe(&s.FileSystemFound, "The file system that `mount` found or made. "+
@@ -125,7 +129,7 @@ func (*VolumeAttachment) Create(
 		return infer.CreateResponse[VolumeAttachmentState]{}, errPreview
 	}
 	state, err := req.Inputs.attach(ctx, volumeStateOf(current(ctx).Replaced), true)
-	return infer.CreateResponse[VolumeAttachmentState]{ID: req.Inputs.join().ResourceID(), Output: state}, err
+	return infer.CreateResponse[VolumeAttachmentState]{ID: state.join().ResourceID(), Output: state}, err
 }
 
 // Update applies settings, and finishes an attach or a command that was interrupted.
@@ -213,7 +217,10 @@ func (v VolumeAttachmentProperties) detachOptions(marked property.Map) ebs.Detac
 func (v VolumeAttachmentProperties) attach(
 	ctx context.Context, before VolumeAttachmentState, stepDue bool,
 ) (VolumeAttachmentState, error) {
-	op, action := current(ctx), fmt.Sprintf("attach volume %s to instance %s as %s", v.VolumeID, v.InstanceID, v.Device)
+	op, action := current(ctx), fmt.Sprintf("attach volume %s to instance %s", v.VolumeID, v.InstanceID)
+	if v.Device != "" {
+		action += " as " + v.Device
+	}
 	warnOfRefusal := func(bool) {}
 	if !op.Updates && !v.usesGuest() && !valueOr(v.SkipDestroy, false) {
 		policy, _ := op.waiver.apply(v.VolumeID, v.detachOptions(op.Inputs))
@@ -255,7 +262,7 @@ func (v VolumeAttachmentProperties) recorded(op *operation, live ebs.Attachment)
 		v.EbsCardIndex = cmp.Or(v.EbsCardIndex, new(0)) // AWS names no card where there is only one
 	}
 	return VolumeAttachmentState{
-		VolumeAttachmentProperties: v, Location: op.location(), State: live.State,
+		VolumeAttachmentProperties: v, AttachedAs: v.Device, Location: op.location(), State: live.State,
 		NvmeDevicePath: ebs.NVMePath(v.VolumeID),
 	}
 }

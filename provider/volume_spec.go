@@ -103,7 +103,7 @@ func volumeClaims(properties property.Map) join.Claims {
 		Host:   j.InstanceID,
 		Slot:   claim("device", ebs.SlotName(j.Device), "of instance", j.InstanceID),
 		Waives: valueOr(v.ForceDetach, false) || !valueOr(v.UnmountBeforeDetaching, true) && !stops,
-		Serves: stops || v.CommandBeforeDetaching != nil || v.CommandAfterAttaching != nil,
+		Serves: stops || hasGuestStep(properties),
 	}
 }
 

@@ -1,6 +1,7 @@
 package ebs
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -52,6 +53,7 @@ func (s *Service) Attach(
 		return nil, err
 	}
 	if a.live == nil {
+		join.Device = cmp.Or(join.Device, a.picked)
 		return &Attachment{Join: join, State: attachment.Attaching, IsNew: a.sent}, err
 	}
 	a.live.IsNew = a.sent
@@ -66,6 +68,8 @@ type attacher struct {
 	settings     Settings
 	plan         attachment.Plan[Join]
 	readInstance func() (*types.Instance, error)
+	instance     *types.Instance // as last read
+	picked       string          // the device, for a join that names none
 	sent         bool
 }
 
@@ -83,6 +87,7 @@ func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.instance = instance
 	found := obstacles(a.join, a.plan.Neighbours(), a.volume, instance, a.instances.Place)
 	found = append(found, mountObstacles(a.settings, a.volume)...)
 	return attachment.AwaitEndingHolders(ctx, a.instances, found, false), nil
@@ -91,16 +96,25 @@ func (a *attacher) obstacles(ctx context.Context) ([]*report.Obstacle, error) {
 // looksClear judges by the reads that the replacement's detach has just made.
 func (a *attacher) looksClear() bool {
 	a.volume = a.volumes.Latest(a.join.VolumeID, attachment.JustRead)
-	instance := a.instances.Latest(a.join.InstanceID)
+	a.instance = a.instances.Latest(a.join.InstanceID)
 	return len(attachments(a.volume)) == 0 &&
-		len(obstacles(a.join, a.plan.Neighbours(), a.volume, instance, a.instances.Place)) == 0
+		len(obstacles(a.join, a.plan.Neighbours(), a.volume, a.instance, a.instances.Place)) == 0
 }
 
-func (a *attacher) send(ctx context.Context) error {
+func (a *attacher) send(ctx context.Context) (err error) {
+	if a.join.Device == "" && a.picked == "" {
+		if a.picked, err = a.names.next(a.instance, a.plan.Neighbours()); err != nil {
+			return err
+		}
+	}
+	named := a.join
+	named.Device = cmp.Or(named.Device, a.picked)
 	a.live, a.sent = nil, true
-	_, err := a.client.AttachVolume(ctx, a.join.attachInput())
+	_, err = a.client.AttachVolume(ctx, named.attachInput())
 	if err == nil {
-		a.plan.Accepted(a.join.InGuest())
+		a.plan.Accepted(named.InGuest())
+	} else if isNameTaken(err) && !report.Explain(err).MayHaveApplied {
+		a.picked = "" // someone else was quicker
 	}
 	return err
 }

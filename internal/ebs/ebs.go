@@ -31,8 +31,9 @@ type Client interface {
 
 // A Join is the identity of a volume attachment.
 type Join struct {
-	VolumeID, InstanceID, Device string
-	Card                         *int // nil matches any card
+	VolumeID, InstanceID string
+	Device               string // "" matches any device
+	Card                 *int   // nil matches any card
 }
 
 // An Attachment is a join as AWS has it.
@@ -60,6 +61,7 @@ type Service struct {
 	turnstile attachment.Turnstile
 	volumes   *watch.Watcher[string, *types.Volume]
 	recent    *watch.Recent[types.Volume]
+	names     pickedNames
 }
 
 // New returns the Service for the client's region.

@@ -140,13 +140,7 @@ func SlotName(device string) string {
 }
 
 func freeDevice(instance *types.Instance, neighbours []Join) string {
-	taken := map[string]bool{}
-	for _, holder := range mapped(instance) {
-		taken[SlotName(holder.Device)] = true
-	}
-	for _, neighbour := range neighbours {
-		taken[SlotName(neighbour.Device)] = true
-	}
+	taken := takenSlots(instance, neighbours)
 	for letter := 'f'; letter <= 'z'; letter++ {
 		if name := "sd" + string(letter); !taken[name] {
 			return ", such as /dev/" + name

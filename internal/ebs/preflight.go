@@ -1,6 +1,7 @@
 package ebs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -95,6 +96,7 @@ func limitObstacle(target attachment.Target[Join], instance *types.Instance, lim
 
 // Rehearse tries what no read shows: whether the attach is allowed.
 func (s *Service) Rehearse(ctx context.Context, join Join) error {
+	join.Device = cmp.Or(join.Device, "/dev/sdz") // a dry run needs a name, and checks only the permission
 	input := join.attachInput()
 	input.DryRun = new(true)
 	return awsconn.DryRun(ctx, s.client.AttachVolume, input)

@@ -10,7 +10,7 @@ import * as utilities from "./utilities";
  * Attaches a network interface to an EC2 instance.
  *
  * An identical attachment that already exists is adopted. An interface that another instance holds is never taken from it.
- * A change of `networkInterfaceId`, `instanceId`, `deviceIndex` or `networkCardIndex` detaches first and then attaches.
+ * A change of `networkInterfaceId`, `instanceId`, `deviceIndex` or `networkCardIndex` replaces the attachment. It detaches first if the old one is in the new one's way.
  * `commandAfterAttaching` configures it in a guest that does not do so by itself.
  *
  * ## Example Usage

@@ -10,7 +10,7 @@ import * as utilities from "./utilities";
  * Attaches an EBS volume to an EC2 instance.
  *
  * An identical attachment that already exists is adopted. A volume that another instance holds is never taken from it.
- * A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` detaches first and then attaches.
+ * A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` replaces the attachment. It detaches first if the old one is in the new one's way.
  *
  * AWS detaches a mounted volume without waiting for the guest, so the provider unmounts it first, and refuses the detach if it cannot.
  * That needs Linux and the Systems Manager agent. Without them, set `stopInstanceBeforeDetaching`, or unmount it yourself and set `unmountBeforeDetaching` to `false`.
@@ -90,7 +90,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public readonly deleteOnTermination: pulumi.Output<boolean | undefined>;
     /**
-     * EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
+     * EC2's name for the device: the program's, or the one that the provider picked.
      */
     declare public readonly device: pulumi.Output<string>;
     /**
@@ -161,9 +161,6 @@ export class VolumeAttachment extends pulumi.CustomResource {
         let resourceInputs: pulumi.Inputs = {};
         opts = opts || {};
         if (!opts.id) {
-            if (args?.device === undefined && !opts.urn) {
-                throw new Error("Missing required property 'device'");
-            }
             if (args?.instanceId === undefined && !opts.urn) {
                 throw new Error("Missing required property 'instanceId'");
             }
@@ -236,9 +233,9 @@ export interface VolumeAttachmentArgs {
      */
     deleteOnTermination?: pulumi.Input<boolean | undefined>;
     /**
-     * EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
+     * EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. Left out, the provider picks a name that is free on the instance, and any name matches.
      */
-    device: pulumi.Input<string>;
+    device?: pulumi.Input<string | undefined>;
     /**
      * The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
      */

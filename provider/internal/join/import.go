@@ -145,7 +145,7 @@ func (r *Resource) importedInputs(state property.Map, outsideDefaultRegion bool)
 		switch {
 		case in.Required,
 			in.Name == "region" && outsideDefaultRegion,
-			in.Role == identity && value.IsNumber() && value.AsNumber() != 0:
+			in.Role == identity && in.Name != "region" && !value.IsNull() && !value.Equals(property.New(0.0)):
 			inputs[in.Name] = value
 		}
 	}

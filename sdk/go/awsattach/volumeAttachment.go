@@ -15,7 +15,7 @@ import (
 // Attaches an EBS volume to an EC2 instance.
 //
 // An identical attachment that already exists is adopted. A volume that another instance holds is never taken from it.
-// A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` detaches first and then attaches.
+// A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` replaces the attachment. It detaches first if the old one is in the new one's way.
 //
 // AWS detaches a mounted volume without waiting for the guest, so the provider unmounts it first, and refuses the detach if it cannot.
 // That needs Linux and the Systems Manager agent. Without them, set `stopInstanceBeforeDetaching`, or unmount it yourself and set `unmountBeforeDetaching` to `false`.
@@ -74,7 +74,7 @@ type VolumeAttachment struct {
 	CommandPending pulumi.BoolPtrOutput `pulumi:"commandPending"`
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrOutput `pulumi:"deleteOnTermination"`
-	// EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
+	// EC2's name for the device: the program's, or the one that the provider picked.
 	Device pulumi.StringOutput `pulumi:"device"`
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex pulumi.IntPtrOutput `pulumi:"ebsCardIndex"`
@@ -113,9 +113,6 @@ func NewVolumeAttachment(ctx *pulumi.Context,
 		return nil, errors.New("missing one or more required arguments")
 	}
 
-	if args.Device == nil {
-		return nil, errors.New("invalid value for required argument 'Device'")
-	}
 	if args.InstanceId == nil {
 		return nil, errors.New("invalid value for required argument 'InstanceId'")
 	}
@@ -180,8 +177,8 @@ type volumeAttachmentArgs struct {
 	CommandBeforeDetaching *string `pulumi:"commandBeforeDetaching"`
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination *bool `pulumi:"deleteOnTermination"`
-	// EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
-	Device string `pulumi:"device"`
+	// EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. Left out, the provider picks a name that is free on the instance, and any name matches.
+	Device *string `pulumi:"device"`
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex *int `pulumi:"ebsCardIndex"`
 	// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
@@ -214,8 +211,8 @@ type VolumeAttachmentArgs struct {
 	CommandBeforeDetaching pulumi.StringPtrInput
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrInput
-	// EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
-	Device pulumi.StringInput
+	// EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. Left out, the provider picks a name that is free on the instance, and any name matches.
+	Device pulumi.StringPtrInput
 	// The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
 	EbsCardIndex pulumi.IntPtrInput
 	// `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
@@ -302,7 +299,7 @@ func (o VolumeAttachmentOutput) DeleteOnTermination() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.DeleteOnTermination }).(pulumi.BoolPtrOutput)
 }
 
-// EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
+// EC2's name for the device: the program's, or the one that the provider picked.
 func (o VolumeAttachmentOutput) Device() pulumi.StringOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringOutput { return v.Device }).(pulumi.StringOutput)
 }

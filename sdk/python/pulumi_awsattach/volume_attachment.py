@@ -21,12 +21,12 @@ __all__ = ['VolumeAttachmentArgs', 'VolumeAttachment']
 @pulumi.input_type
 class VolumeAttachmentArgs:
     def __init__(__self__, *,
-                 device: pulumi.Input[_builtins.str],
                  instance_id: pulumi.Input[_builtins.str],
                  volume_id: pulumi.Input[_builtins.str],
                  command_after_attaching: pulumi.Input[Optional[_builtins.str]] = None,
                  command_before_detaching: pulumi.Input[Optional[_builtins.str]] = None,
                  delete_on_termination: pulumi.Input[Optional[_builtins.bool]] = None,
+                 device: pulumi.Input[Optional[_builtins.str]] = None,
                  ebs_card_index: pulumi.Input[Optional[_builtins.int]] = None,
                  force_detach: pulumi.Input[Optional[_builtins.bool]] = None,
                  force_detach_after_seconds: pulumi.Input[Optional[_builtins.int]] = None,
@@ -39,12 +39,12 @@ class VolumeAttachmentArgs:
         """
         The set of arguments for constructing a VolumeAttachment resource.
 
-        :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
         :param pulumi.Input[_builtins.str] instance_id: The ID of the EC2 instance, which may be running or stopped.
         :param pulumi.Input[_builtins.str] volume_id: The ID of the EBS volume. It must be in the instance's availability zone.
         :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
+        :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. Left out, the provider picks a name that is free on the instance, and any name matches.
         :param pulumi.Input[_builtins.int] ebs_card_index: The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
         :param pulumi.Input[_builtins.bool] force_detach: `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
         :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
@@ -55,7 +55,6 @@ class VolumeAttachmentArgs:
         :param pulumi.Input[_builtins.bool] stop_instance_before_detaching: Stop the instance before detaching, so that the guest unmounts the volume as it shuts down. A stop erases instance-store disks and gives up an automatic public address, and AWS may lack the capacity to start the instance again.
         :param pulumi.Input[_builtins.bool] unmount_before_detaching: `true` unmounts the volume in a Linux guest, through Systems Manager, and detaches only once nothing uses the disk. `false` says that you see to it: AWS detaches a mounted volume, and loses its writes. Left out, it is as `true`, unless `stopInstanceBeforeDetaching` is set.
         """
-        pulumi.set(__self__, "device", device)
         pulumi.set(__self__, "instance_id", instance_id)
         pulumi.set(__self__, "volume_id", volume_id)
         if command_after_attaching is not None:
@@ -64,6 +63,8 @@ class VolumeAttachmentArgs:
             pulumi.set(__self__, "command_before_detaching", command_before_detaching)
         if delete_on_termination is not None:
             pulumi.set(__self__, "delete_on_termination", delete_on_termination)
+        if device is not None:
+            pulumi.set(__self__, "device", device)
         if ebs_card_index is not None:
             pulumi.set(__self__, "ebs_card_index", ebs_card_index)
         if force_detach is not None:
@@ -90,18 +91,6 @@ class VolumeAttachmentArgs:
             pulumi.set(__self__, "stop_instance_before_detaching", stop_instance_before_detaching)
         if unmount_before_detaching is not None:
             pulumi.set(__self__, "unmount_before_detaching", unmount_before_detaching)
-
-    @_builtins.property
-    @pulumi.getter
-    def device(self) -> pulumi.Input[_builtins.str]:
-        """
-        EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
-        """
-        return pulumi.get(self, "device")
-
-    @device.setter
-    def device(self, value: pulumi.Input[_builtins.str]):
-        pulumi.set(self, "device", value)
 
     @_builtins.property
     @pulumi.getter(name="instanceId")
@@ -162,6 +151,18 @@ class VolumeAttachmentArgs:
     @delete_on_termination.setter
     def delete_on_termination(self, value: pulumi.Input[Optional[_builtins.bool]]):
         pulumi.set(self, "delete_on_termination", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def device(self) -> pulumi.Input[Optional[_builtins.str]]:
+        """
+        EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. Left out, the provider picks a name that is free on the instance, and any name matches.
+        """
+        return pulumi.get(self, "device")
+
+    @device.setter
+    def device(self, value: pulumi.Input[Optional[_builtins.str]]):
+        pulumi.set(self, "device", value)
 
     @_builtins.property
     @pulumi.getter(name="ebsCardIndex")
@@ -298,7 +299,7 @@ class VolumeAttachment(pulumi.CustomResource):
         Attaches an EBS volume to an EC2 instance.
 
         An identical attachment that already exists is adopted. A volume that another instance holds is never taken from it.
-        A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` detaches first and then attaches.
+        A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` replaces the attachment. It detaches first if the old one is in the new one's way.
 
         AWS detaches a mounted volume without waiting for the guest, so the provider unmounts it first, and refuses the detach if it cannot.
         That needs Linux and the Systems Manager agent. Without them, set `stopInstanceBeforeDetaching`, or unmount it yourself and set `unmountBeforeDetaching` to `false`.
@@ -337,7 +338,7 @@ class VolumeAttachment(pulumi.CustomResource):
         :param pulumi.Input[_builtins.str] command_after_attaching: A shell script that runs as root once the guest sees the disk, for what `mount` does not cover. A change of its text alone does not run it. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.str] command_before_detaching: A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
         :param pulumi.Input[_builtins.bool] delete_on_termination: Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
-        :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
+        :param pulumi.Input[_builtins.str] device: EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`. Left out, the provider picks a name that is free on the instance, and any name matches.
         :param pulumi.Input[_builtins.int] ebs_card_index: The EBS card, on instance types that have several. Left out, AWS chooses and any card matches.
         :param pulumi.Input[_builtins.bool] force_detach: `true` takes the disk whatever the guest says, and forces a detach that has not finished after `forceDetachAfterSeconds`, which can lose writes. `false` never forces. Left out, only a disk that cannot be mounted is forced: the guest has shown it free, the instance is off, or it never arrived.
         :param pulumi.Input[_builtins.int] force_detach_after_seconds: How long a normal detach gets before it may be forced. `0` forces at once. It is also how long a guest's agent may be silent. It has to be shorter than the delete timeout, which is 10 minutes unless `customTimeouts` says otherwise.
@@ -360,7 +361,7 @@ class VolumeAttachment(pulumi.CustomResource):
         Attaches an EBS volume to an EC2 instance.
 
         An identical attachment that already exists is adopted. A volume that another instance holds is never taken from it.
-        A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` detaches first and then attaches.
+        A change of `volumeId`, `instanceId`, `device` or `ebsCardIndex` replaces the attachment. It detaches first if the old one is in the new one's way.
 
         AWS detaches a mounted volume without waiting for the guest, so the provider unmounts it first, and refuses the detach if it cannot.
         That needs Linux and the Systems Manager agent. Without them, set `stopInstanceBeforeDetaching`, or unmount it yourself and set `unmountBeforeDetaching` to `false`.
@@ -436,8 +437,6 @@ class VolumeAttachment(pulumi.CustomResource):
             __props__.__dict__["command_after_attaching"] = command_after_attaching
             __props__.__dict__["command_before_detaching"] = command_before_detaching
             __props__.__dict__["delete_on_termination"] = delete_on_termination
-            if device is None and not opts.urn:
-                raise TypeError("Missing required property 'device'")
             __props__.__dict__["device"] = device
             __props__.__dict__["ebs_card_index"] = ebs_card_index
             __props__.__dict__["force_detach"] = force_detach
@@ -557,7 +556,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter
     def device(self) -> pulumi.Output[_builtins.str]:
         """
-        EC2's name for the device, such as `/dev/sdf` or `xvdf`. `sdf` is the same as `/dev/sdf`.
+        EC2's name for the device: the program's, or the one that the provider picked.
         """
         return pulumi.get(self, "device")
 
