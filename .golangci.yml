@@ -69,7 +69,7 @@ linters:
             - pkg: github.com/awsattach/pulumi-awsattach/internal/cloudmap
               desc: only provider imports a join's package
         middleware:
-          files: ["${base-path}/provider/internal/join/**"]
+          files: ["${base-path}/provider/internal/join/**", "${base-path}/provider/internal/spec/**"]
           list-mode: strict
           allow:
             - $gostd
@@ -77,6 +77,7 @@ linters:
             - github.com/stretchr/testify
             - github.com/awsattach/pulumi-awsattach/provider/internal/input
             - github.com/awsattach/pulumi-awsattach/provider/internal/join/order
+            - github.com/awsattach/pulumi-awsattach/provider/internal/spec
             - github.com/awsattach/pulumi-awsattach/internal/ledger
             - github.com/awsattach/pulumi-awsattach/internal/report
             - github.com/awsattach/pulumi-awsattach/internal/watch

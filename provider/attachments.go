@@ -14,8 +14,8 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // What the two attachment resources have in common.
@@ -33,15 +33,15 @@ const (
 var (
 	slotNumber = input.WholeNumber(0, maxSlotNumber)
 
-	instanceInput            = join.Input{Name: "instanceId", Normalize: input.InstanceID, Regional: true}
-	deleteOnTerminationInput = join.Input{Name: "deleteOnTermination", Role: join.Setting, Normalize: input.Boolean}
-	graceInput               = join.Input{
-		Name: "forceDetachAfterSeconds", Role: join.Option, Normalize: input.WholeNumber(0, maxGraceSeconds),
+	instanceInput            = spec.Input{Name: "instanceId", Normalize: input.InstanceID, Regional: true}
+	deleteOnTerminationInput = spec.Input{Name: "deleteOnTermination", Role: spec.Setting, Normalize: input.Boolean}
+	graceInput               = spec.Input{
+		Name: "forceDetachAfterSeconds", Role: spec.Option, Normalize: input.WholeNumber(0, maxGraceSeconds),
 	}
 )
 
 // targetOf translates a join and its neighbours for the package that attaches them.
-func targetOf[Join any](target join.Target, joinOf func(property.Map) Join) attachment.Target[Join] {
+func targetOf[Join any](target spec.Target, joinOf func(property.Map) Join) attachment.Target[Join] {
 	return attachment.Target[Join]{
 		Join: joinOf(target.Inputs), Neighbours: joinsOf(target.Neighbours, joinOf), MayBeStale: target.MayBeStale,
 	}
@@ -86,7 +86,7 @@ func hasGuestStep(properties property.Map) bool {
 }
 
 // restartAfterLastChange starts an instance that this run stopped, unless a later change to its attachments will.
-func restartAfterLastChange(ctx context.Context, host *join.Host) error {
+func restartAfterLastChange(ctx context.Context, host *spec.Host) error {
 	op := current(ctx)
 	if !op.instances.RestartDue(host.ID) {
 		return nil

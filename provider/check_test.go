@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 const (
@@ -32,7 +32,7 @@ var (
 	unknown = property.New(property.Computed)
 )
 
-func bound(name string) *join.Resource {
+func bound(name string) *spec.Resource {
 	specs, err := boundSpecs()
 	if err != nil {
 		panic(err)
@@ -63,7 +63,7 @@ func toMap(values fields) property.Map {
 	return property.NewMap(converted)
 }
 
-var validInputs = map[*join.Resource]property.Map{
+var validInputs = map[*spec.Resource]property.Map{
 	volumes:       toMap(fields{"volumeId": aVolume, "instanceId": anInstance, "device": "/dev/sdf"}),
 	interfaces:    toMap(fields{"networkInterfaceId": anENI, "instanceId": anInstance, "deviceIndex": 1}),
 	registrations: toMap(fields{"serviceId": aService, "instanceId": "web", "attributes": fields{"stage": "blue"}}),
@@ -71,7 +71,7 @@ var validInputs = map[*join.Resource]property.Map{
 
 func TestInputAsTypedBecomesItsCleanForm(t *testing.T) {
 	for _, c := range []struct {
-		resource     *join.Resource
+		resource     *spec.Resource
 		name         string
 		typed, clean any
 	}{
@@ -119,7 +119,7 @@ func TestInputAsTypedBecomesItsCleanForm(t *testing.T) {
 
 func TestBadInputIsRefusedWithItsNameAndTheCause(t *testing.T) {
 	for _, c := range []struct {
-		resource *join.Resource
+		resource *spec.Resource
 		name     string
 		typed    any
 		reason   string

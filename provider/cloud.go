@@ -17,6 +17,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 var errUnconfigured = errors.New("the provider has not been configured")
@@ -25,7 +26,7 @@ var errUnconfigured = errors.New("the provider has not been configured")
 type plugin struct {
 	typed      p.Provider
 	httpClient aws.HTTPClient
-	secrets    join.Secrets
+	secrets    spec.Secrets
 
 	// Set by configure, which the engine finishes before any resource's call.
 	config        *Config
@@ -66,7 +67,7 @@ func (pl *plugin) DefaultRegion() (string, error) {
 	return pl.session.DefaultRegion()
 }
 
-func (pl *plugin) Connect(ctx context.Context, name string, bestEffort bool) (_ join.Connection, err error) {
+func (pl *plugin) Connect(ctx context.Context, name string, bestEffort bool) (_ spec.Connection, err error) {
 	if pl.session == nil {
 		return nil, errUnconfigured
 	}

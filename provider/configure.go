@@ -11,7 +11,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/ebs"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 func checkConfig(ctx context.Context, req p.CheckRequest) (p.CheckResponse, error) {
@@ -36,7 +36,7 @@ func diffConfig(_ context.Context, req p.DiffRequest) (p.DiffResponse, error) {
 	changes := map[string]p.PropertyDiff{}
 	for _, in := range configInputs {
 		if have, want := req.State.Get(in.Name), req.Inputs.Get(in.Name); !have.Equals(want) {
-			changes[in.Name] = join.ChangeOf(have, want)
+			changes[in.Name] = spec.ChangeOf(have, want)
 		}
 	}
 	return p.DiffResponse{HasChanges: len(changes) > 0, DetailedDiff: changes}, nil

@@ -6,18 +6,18 @@ import (
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 func TestOnlyARealChangeIsADiff(t *testing.T) {
-	recorded := map[*join.Resource]fields{
+	recorded := map[*spec.Resource]fields{
 		volumes:       {"region": "us-east-1", "state": "attached", "ebsCardIndex": 0, "deleteOnTermination": true},
 		interfaces:    {"region": "us-east-1", "status": "attached", "networkCardIndex": 0, "enaSrdSpecification": fields{"enaSrdEnabled": true, "enaSrdUdpEnabled": true}},
 		registrations: {"region": "us-east-1"},
 	}
 	type diff = map[string]p.DiffKind
 	for name, c := range map[string]struct {
-		resource      *join.Resource
+		resource      *spec.Resource
 		state, inputs fields
 		want          diff
 	}{

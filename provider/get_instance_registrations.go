@@ -6,12 +6,13 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // GetInstanceRegistrations lists a service's instances.
 type GetInstanceRegistrations struct{}
 
-var findRegistrationsSpec = join.Spec{Inputs: []join.Input{serviceInput, regionInput}, RegionOf: serviceRegion}
+var findRegistrationsSpec = spec.Spec{Inputs: []spec.Input{serviceInput, regionInput}, RegionOf: serviceRegion}
 
 // Annotate describes the function.
 func (f *GetInstanceRegistrations) Annotate(a infer.Annotator) {

@@ -6,12 +6,13 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // GetNetworkInterfaceAttachments lists network interface attachments.
 type GetNetworkInterfaceAttachments struct{}
 
-var findInterfacesSpec = join.Spec{Inputs: []join.Input{interfaceInput, instanceInput, regionInput}}
+var findInterfacesSpec = spec.Spec{Inputs: []spec.Input{interfaceInput, instanceInput, regionInput}}
 
 // Annotate describes the function.
 func (f *GetNetworkInterfaceAttachments) Annotate(a infer.Annotator) {

@@ -7,12 +7,13 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/ebs"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // GetVolumeAttachments lists volume attachments.
 type GetVolumeAttachments struct{}
 
-var findVolumesSpec = join.Spec{Inputs: []join.Input{volumeInput, instanceInput, regionInput}}
+var findVolumesSpec = spec.Spec{Inputs: []spec.Input{volumeInput, instanceInput, regionInput}}
 
 // Annotate describes the function.
 func (f *GetVolumeAttachments) Annotate(a infer.Annotator) {

@@ -11,6 +11,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // The guest steps that both attachment resources have.
@@ -18,11 +19,11 @@ import (
 const pendingDescription = "`true` while the guest step after the attach has not succeeded. The next update runs it."
 
 var (
-	commandBeforeInput = join.Input{
-		Name: "commandBeforeDetaching", Role: join.Option, Normalize: input.Script(guest.MaxCommandBytes),
+	commandBeforeInput = spec.Input{
+		Name: "commandBeforeDetaching", Role: spec.Option, Normalize: input.Script(guest.MaxCommandBytes),
 	}
-	commandAfterInput = join.Input{
-		Name: "commandAfterAttaching", Role: join.Option, Normalize: input.Script(guest.MaxCommandBytes),
+	commandAfterInput = spec.Input{
+		Name: "commandAfterAttaching", Role: spec.Option, Normalize: input.Script(guest.MaxCommandBytes),
 	}
 )
 
@@ -32,7 +33,7 @@ func commandDescription(variables string) string {
 }
 
 // commandOf takes properties with their secrets marked.
-func commandOf(marked property.Map, in join.Input) guest.Command {
+func commandOf(marked property.Map, in spec.Input) guest.Command {
 	return guest.Command{Text: input.Text(marked, in.Name), Secret: marked.Get(in.Name).Secret()}
 }
 

@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 var importIDs = []struct {
-	resource   *join.Resource
+	resource   *spec.Resource
 	id         string
 	candidates []fields
 }{
@@ -43,7 +43,7 @@ func TestImportIDsAreReadInEveryWayThatTheyCanBeMeant(t *testing.T) {
 
 func TestMalformedImportIDsGetTheCauseAndTheForms(t *testing.T) {
 	for _, c := range []struct {
-		resource  *join.Resource
+		resource  *spec.Resource
 		id, cause string
 	}{
 		{volumes, "", "is empty"},

@@ -13,28 +13,28 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/cloudmap"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // maxDrainSeconds is longer than the TTL of any service that fails over.
 const maxDrainSeconds = 3600
 
 var (
-	serviceInput = join.Input{
+	serviceInput = spec.Input{
 		Name: "serviceId", Normalize: input.ServiceID, Regional: true, Canonical: cloudmap.ServiceID,
 	}
-	registeredInput = join.Input{Name: "instanceId", Normalize: input.Quoted(input.RegisteredID)}
+	registeredInput = spec.Input{Name: "instanceId", Normalize: input.Quoted(input.RegisteredID)}
 
-	registrationSpec = join.Spec{
+	registrationSpec = spec.Spec{
 		Noun: "instance registration",
-		Inputs: []join.Input{
+		Inputs: []spec.Input{
 			serviceInput, registeredInput, regionInput,
 			{
-				Name: "attributes", Role: join.Setting, Normalize: input.Attributes, ReplacesAll: true,
+				Name: "attributes", Role: spec.Setting, Normalize: input.Attributes, ReplacesAll: true,
 				IsPublicKey: cloudmap.IsReserved, OtherNames: []string{"instanceAttributes"},
 			},
-			{Name: "drainSeconds", Role: join.Option, Normalize: input.WholeNumber(0, maxDrainSeconds)},
-			{Name: "waitForHealthy", Role: join.Option, Normalize: input.Boolean},
+			{Name: "drainSeconds", Role: spec.Option, Normalize: input.WholeNumber(0, maxDrainSeconds)},
+			{Name: "waitForHealthy", Role: spec.Option, Normalize: input.Boolean},
 		},
 		RegionOf:         serviceRegion,
 		CrossCheck:       crossCheckRegistration,
@@ -49,7 +49,7 @@ var (
 	}
 )
 
-func preflightRegistration(ctx context.Context, in join.Connection, target join.Target) (report.Findings, error) {
+func preflightRegistration(ctx context.Context, in spec.Connection, target spec.Target) (report.Findings, error) {
 	inputs, attributes := input.Plain(target.Inputs), map[string]string{}
 	given := inputs.Get("attributes").AsMap()
 	for key := range given.All {
@@ -90,11 +90,11 @@ func crossCheckRegistration(inputs property.Map, region string) *p.CheckFailure 
 // parseRegistrationID cuts after the service, since an ARN and an instance ID can both hold slashes.
 func parseRegistrationID(id string) (property.Map, error) {
 	if !arn.IsARN(id) {
-		return join.ParseParts(strings.SplitN(id, "/", 2), serviceInput, registeredInput)
+		return spec.ParseParts(strings.SplitN(id, "/", 2), serviceInput, registeredInput)
 	}
 	parts := strings.SplitN(id, "/", 3)
 	if len(parts) < 3 {
-		return property.Map{}, join.ErrShape
+		return property.Map{}, spec.ErrShape
 	}
-	return join.ParseParts([]string{parts[0] + "/" + parts[1], parts[2]}, serviceInput, registeredInput)
+	return spec.ParseParts([]string{parts[0] + "/" + parts[1], parts[2]}, serviceInput, registeredInput)
 }

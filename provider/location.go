@@ -4,7 +4,7 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // Location is where a resource lives. Every state records it, so that "not
@@ -33,7 +33,7 @@ func (r *RegionArg) Annotate(a infer.Annotator) {
 		"Naming the region that the resource is already in changes nothing.")
 }
 
-var regionInput = join.Input{Name: "region", Normalize: input.Region}
+var regionInput = spec.Input{Name: "region", Normalize: input.Region}
 
 // SearchRegion is the optional region of a function.
 type SearchRegion struct {

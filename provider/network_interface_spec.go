@@ -13,27 +13,27 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/eni"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 const maxQueueCount = 1024
 
 var (
-	interfaceInput = join.Input{Name: "networkInterfaceId", Normalize: input.InterfaceID, Regional: true}
-	cardInput      = join.Input{Name: "networkCardIndex", Normalize: slotNumber}
-	indexInput     = join.Input{Name: "deviceIndex", Normalize: slotNumber}
+	interfaceInput = spec.Input{Name: "networkInterfaceId", Normalize: input.InterfaceID, Regional: true}
+	cardInput      = spec.Input{Name: "networkCardIndex", Normalize: slotNumber}
+	indexInput     = spec.Input{Name: "deviceIndex", Normalize: slotNumber}
 
-	interfaceSpec = join.Spec{
+	interfaceSpec = spec.Spec{
 		Noun: "network interface attachment",
-		Inputs: []join.Input{
+		Inputs: []spec.Input{
 			interfaceInput, instanceInput, cardInput, indexInput, regionInput,
 			deleteOnTerminationInput,
-			{Name: "enaSrdSpecification", Role: join.Setting, Normalize: input.Object([]input.Field{
+			{Name: "enaSrdSpecification", Role: spec.Setting, Normalize: input.Object([]input.Field{
 				{Name: "enaSrdEnabled", Normalize: input.Boolean},
 				{Name: "enaSrdUdpEnabled", Normalize: input.Boolean, OtherNames: []string{"enaSrdUdpSpecification"}},
 			})},
-			{Name: "enaQueueCount", Role: join.Setting, Normalize: queueCount},
-			{Name: "forceDetach", Role: join.Option, Normalize: input.Boolean},
+			{Name: "enaQueueCount", Role: spec.Setting, Normalize: queueCount},
+			{Name: "forceDetach", Role: spec.Option, Normalize: input.Boolean},
 			graceInput, commandBeforeInput, commandAfterInput,
 		},
 		CrossCheck:    crossCheckInterface,
@@ -44,19 +44,19 @@ var (
 		IDSeparator:   ":",
 		ParseID:       parseInterfaceID,
 		ImportForms:   "INTERFACE:INSTANCE:CARD:INDEX, an attachment ID (eni-attach-...), or an interface ID",
-		Preflight: func(ctx context.Context, in join.Connection, target join.Target) (report.Findings, error) {
+		Preflight: func(ctx context.Context, in spec.Connection, target spec.Target) (report.Findings, error) {
 			return in.(*region).interfaces.Preflight(ctx, targetOf(target, interfaceJoin),
 				interfaceOf(target.Inputs).usesGuest())
 		},
-		Attachment: &join.Attachment{
+		Attachment: &spec.Attachment{
 			Claims: interfaceClaims,
-			Rehearse: func(ctx context.Context, in join.Connection, old, next property.Map) error {
+			Rehearse: func(ctx context.Context, in spec.Connection, old, next property.Map) error {
 				r := in.(*region)
 				return r.rehearse(ctx, moveOf(old, next), func() error {
 					return r.interfaces.Rehearse(ctx, interfaceJoin(next))
 				})
 			},
-			Locate: func(ctx context.Context, in join.Connection, state property.Map) (report.Whereabouts, error) {
+			Locate: func(ctx context.Context, in spec.Connection, state property.Map) (report.Whereabouts, error) {
 				return in.(*region).interfaces.Locate(ctx, interfaceJoin(state))
 			},
 			Costs:       standbyCosts,
@@ -97,11 +97,11 @@ func crossCheckInterface(inputs property.Map, _ string) *p.CheckFailure {
 func parseInterfaceID(id string) (property.Map, error) {
 	switch {
 	case strings.Contains(id, ":"):
-		return join.ParseParts(strings.Split(id, ":"), interfaceInput, instanceInput, cardInput, indexInput)
+		return spec.ParseParts(strings.Split(id, ":"), interfaceInput, instanceInput, cardInput, indexInput)
 	case strings.HasPrefix(strings.ToLower(id), "eni-attach-"):
-		return join.ParseParts([]string{id}, join.Input{Name: "attachmentId", Normalize: input.AttachmentID})
+		return spec.ParseParts([]string{id}, spec.Input{Name: "attachmentId", Normalize: input.AttachmentID})
 	default:
-		return join.ParseParts([]string{id}, interfaceInput)
+		return spec.ParseParts([]string{id}, interfaceInput)
 	}
 }
 
@@ -112,9 +112,9 @@ func interfaceOf(properties property.Map) NetworkInterfaceAttachmentProperties {
 
 func interfaceJoin(properties property.Map) eni.Join { return interfaceOf(properties).join() }
 
-func interfaceClaims(properties property.Map) join.Claims {
+func interfaceClaims(properties property.Map) spec.Claims {
 	j := interfaceJoin(properties)
-	claims := join.Claims{Device: claim("interface", j.InterfaceID), Host: j.InstanceID}
+	claims := spec.Claims{Device: claim("interface", j.InterfaceID), Host: j.InstanceID}
 	claims.Serves = hasGuestStep(properties)
 	claims.Waives = !properties.Get("forceDetach").Equals(property.New(false))
 	if !properties.Get("deviceIndex").IsComputed() && !properties.Get("networkCardIndex").IsComputed() {

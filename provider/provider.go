@@ -1,7 +1,7 @@
 // Package provider is what a user of awsattach sees: the configuration, the
 // resources and the functions.
 //
-// Each resource is an infer resource with a join.Spec. The middleware in
+// Each resource is an infer resource with a spec.Spec. The middleware in
 // internal/join does the rest: checks, diffs, previews, secrets and import IDs.
 package provider
 
@@ -19,6 +19,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/migrate"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // Name is the Pulumi package's name.
@@ -116,7 +117,7 @@ var boundSpecs = sync.OnceValues(func() (bound join.Options, _ error) {
 		return bound, err
 	}
 	bound.Name = Name
-	bound.Resources, err = bindAll(join.Bind, described.Resources, map[string]*join.Spec{
+	bound.Resources, err = bindAll(spec.Bind, described.Resources, map[string]*spec.Spec{
 		"VolumeAttachment":           &volumeSpec,
 		"NetworkInterfaceAttachment": &interfaceSpec,
 		"InstanceRegistration":       &registrationSpec,
@@ -124,7 +125,7 @@ var boundSpecs = sync.OnceValues(func() (bound join.Options, _ error) {
 	if err != nil {
 		return bound, err
 	}
-	bound.Functions, err = bindAll(join.BindFunction, described.Functions, map[string]*join.Spec{
+	bound.Functions, err = bindAll(spec.BindFunction, described.Functions, map[string]*spec.Spec{
 		"getVolumeAttachments":           &findVolumesSpec,
 		"getNetworkInterfaceAttachments": &findInterfacesSpec,
 		"getInstanceRegistrations":       &findRegistrationsSpec,
@@ -133,16 +134,16 @@ var boundSpecs = sync.OnceValues(func() (bound join.Options, _ error) {
 })
 
 func bindAll[Schema any](
-	bind func(*join.Spec, Schema) (*join.Resource, error), described map[string]Schema, specs map[string]*join.Spec,
-) (_ map[tokens.Type]*join.Resource, err error) {
-	bound := map[tokens.Type]*join.Resource{}
+	bind func(*spec.Spec, Schema) (*spec.Resource, error), described map[string]Schema, specs map[string]*spec.Spec,
+) (_ map[tokens.Type]*spec.Resource, err error) {
+	bound := map[tokens.Type]*spec.Resource{}
 	for name, part := range described {
 		token := tokens.Type(name)
-		spec := specs[token.Name().String()]
-		if spec == nil {
+		own := specs[token.Name().String()]
+		if own == nil {
 			return nil, fmt.Errorf("%s has no spec", token)
 		}
-		if bound[token], err = bind(spec, part); err != nil {
+		if bound[token], err = bind(own, part); err != nil {
 			return nil, fmt.Errorf("%s: %w", token, err)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // What both attachment resources ask of the instance that a replacement moves to.
@@ -25,7 +25,7 @@ func moveOf(old, next property.Map) attachment.Move {
 }
 
 // standbyCosts warns, in a preview, of a failover to an instance that will not serve.
-func standbyCosts(ctx context.Context, in join.Connection, old, next property.Map) []string {
+func standbyCosts(ctx context.Context, in spec.Connection, old, next property.Map) []string {
 	r, _ := in.(*region)
 	move := moveOf(old, next)
 	if r == nil || move.To == "" || move.To == move.From {

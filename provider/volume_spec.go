@@ -12,29 +12,29 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/join"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 var (
-	volumeInput = join.Input{Name: "volumeId", Normalize: input.VolumeID, Regional: true}
-	deviceInput = join.Input{
+	volumeInput = spec.Input{Name: "volumeId", Normalize: input.VolumeID, Regional: true}
+	deviceInput = spec.Input{
 		Name: "device", Normalize: input.DeviceName, Canonical: ebs.DeviceName, OtherNames: []string{"deviceName"},
 	}
 
-	volumeSpec = join.Spec{
+	volumeSpec = spec.Spec{
 		Noun: "volume attachment",
-		Inputs: []join.Input{
+		Inputs: []spec.Input{
 			volumeInput, instanceInput, deviceInput, regionInput,
 			{Name: "ebsCardIndex", Normalize: slotNumber},
 			deleteOnTerminationInput,
-			{Name: "forceDetach", Role: join.Option, Normalize: input.Boolean},
+			{Name: "forceDetach", Role: spec.Option, Normalize: input.Boolean},
 			graceInput,
-			{Name: "stopInstanceBeforeDetaching", Role: join.Option, Normalize: input.Boolean},
-			{Name: "startInstanceAfterDetaching", Role: join.Option, Normalize: input.Boolean},
-			{Name: "unmountBeforeDetaching", Role: join.Option, Normalize: input.Boolean},
+			{Name: "stopInstanceBeforeDetaching", Role: spec.Option, Normalize: input.Boolean},
+			{Name: "startInstanceAfterDetaching", Role: spec.Option, Normalize: input.Boolean},
+			{Name: "unmountBeforeDetaching", Role: spec.Option, Normalize: input.Boolean},
 			commandBeforeInput, commandAfterInput,
-			{Name: "mount", Role: join.Option, Normalize: input.Mount},
-			{Name: "skipDestroy", Role: join.Option, Normalize: input.Boolean},
+			{Name: "mount", Role: spec.Option, Normalize: input.Mount},
+			{Name: "skipDestroy", Role: spec.Option, Normalize: input.Boolean},
 		},
 		Reveals:       map[string]string{"nvmeDevicePath": "volumeId", "fileSystemFound": "mount"},
 		Effects:       mountEffects,
@@ -46,14 +46,14 @@ var (
 		IDSeparator:   ":",
 		ParseID:       parseVolumeID,
 		ImportForms:   "DEVICE:VOLUME:INSTANCE, VOLUME|INSTANCE, or the ID of a volume that has one attachment",
-		Preflight: func(ctx context.Context, in join.Connection, target join.Target) (report.Findings, error) {
+		Preflight: func(ctx context.Context, in spec.Connection, target spec.Target) (report.Findings, error) {
 			return in.(*region).volumes.Preflight(ctx, targetOf(target, volumeJoin), volumeOf(target.Inputs).settings())
 		},
-		Attachment: &join.Attachment{
+		Attachment: &spec.Attachment{
 			Claims:     volumeClaims,
 			KeepOption: "skipDestroy",
 			Rehearse:   rehearseVolume,
-			Locate: func(ctx context.Context, in join.Connection, state property.Map) (report.Whereabouts, error) {
+			Locate: func(ctx context.Context, in spec.Connection, state property.Map) (report.Whereabouts, error) {
 				return in.(*region).volumes.Locate(ctx, volumeJoin(state))
 			},
 			Costs:       volumeCosts,
@@ -80,11 +80,11 @@ func volumeJoin(properties property.Map) ebs.Join { return volumeOf(properties).
 func parseVolumeID(id string) (property.Map, error) {
 	switch {
 	case strings.Contains(id, ":"):
-		return join.ParseParts(strings.Split(id, ":"), deviceInput, volumeInput, instanceInput)
+		return spec.ParseParts(strings.Split(id, ":"), deviceInput, volumeInput, instanceInput)
 	case strings.Contains(id, "|"):
-		return join.ParseParts(strings.Split(id, "|"), volumeInput, instanceInput)
+		return spec.ParseParts(strings.Split(id, "|"), volumeInput, instanceInput)
 	default:
-		return join.ParseParts([]string{id}, volumeInput)
+		return spec.ParseParts([]string{id}, volumeInput)
 	}
 }
 
@@ -95,10 +95,10 @@ func predictVolume(inputs property.Map) map[string]property.Value {
 	return nil
 }
 
-func volumeClaims(properties property.Map) join.Claims {
+func volumeClaims(properties property.Map) spec.Claims {
 	v := volumeOf(properties)
 	j, stops := v.join(), valueOr(v.StopInstanceBeforeDetaching, false)
-	return join.Claims{
+	return spec.Claims{
 		Device: claim("volume", j.VolumeID),
 		Host:   j.InstanceID,
 		Slot:   claim("device", ebs.SlotName(j.Device), "of instance", j.InstanceID),
@@ -107,7 +107,7 @@ func volumeClaims(properties property.Map) join.Claims {
 	}
 }
 
-func rehearseVolume(ctx context.Context, in join.Connection, old, next property.Map) error {
+func rehearseVolume(ctx context.Context, in spec.Connection, old, next property.Map) error {
 	r, v, move := in.(*region), volumeOf(next), moveOf(old, next)
 	if err := checkFileSystem(old, next); err != nil {
 		return err
@@ -121,7 +121,7 @@ func rehearseVolume(ctx context.Context, in join.Connection, old, next property.
 	return r.rehearse(ctx, move, func() error { return r.volumes.Rehearse(ctx, v.join()) })
 }
 
-func volumeCosts(ctx context.Context, in join.Connection, old, next property.Map) []string {
+func volumeCosts(ctx context.Context, in spec.Connection, old, next property.Map) []string {
 	was, now := volumeOf(old), volumeOf(next)
 	var host ebs.Host
 	policy, waivedBy := was.detachOptions(old).Policy(), ""

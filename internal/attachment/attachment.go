@@ -44,14 +44,10 @@ func AbsenceProof(recorded string) time.Duration {
 
 // The ways out when another instance has the device, and when this one has it in another slot.
 const (
-	HeldAdvice      = "This provider never takes a device from its holder, so detach it there first. " + attachesFirst
-	OtherSlotAdvice = "To keep that attachment, make the program match it. To move the device, detach it first. " +
-		attachesFirst
+	HeldAdvice      = "Detach it there first: this provider never takes a device from its holder. " + attachesFirst
+	OtherSlotAdvice = "Make the program match that attachment, or detach it first. " + attachesFirst
 
-	attachesFirst = "If the holder is a resource that this update removes, " +
-		"keep that resource's name or give the new one an alias: " +
-		"Pulumi then detaches before it attaches. If it is this very resource, run without --replace or a taint, " +
-		"which attach first, and without retainOnDelete or deletedWith, which skip the detach."
+	attachesFirst = "To move a device with Pulumi, keep that resource's name or use an alias, and leave out --replace."
 )
 
 // ApplyOptionAdvice is how to change the options of a delete, which sees only the saved state.

@@ -3,7 +3,8 @@ package join
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
@@ -12,28 +13,28 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // freshFor is how long a Delete that waits for others goes by its last read.
 const freshFor = 5 * time.Second
 
-const parallelAdvice = " If this update moves that attachment too, run it with a higher --parallel, " +
-	"and do not let that resource depend on this one."
+const parallelAdvice = " In a swap, raise --parallel, and let neither resource depend on the other."
 
 // wording has the status line of each reason, and the error that it can turn into. A %q is another resource's name.
 var wording = map[order.Reason]struct{ status, cause, advice string }{
 	order.UpdateFailed: {
-		"holding back: %q has failed", "%q has failed, which ends the update", "Fix that, and run `pulumi up` again.",
+		"not detaching, since %q has failed", "%q has failed, which ends the update", "Fix that, and run `pulumi up` again.",
 	},
-	order.SuccessorUnready: {cause: "its successor is not ready", advice: "Fix that, and run `pulumi up` again."},
+	order.SuccessorUnready: {cause: "the new one has failed", advice: "Fix its error, and run `pulumi up` again."},
 	order.HolderUnready:    {status: "waiting until %q can make room"},
 	order.CompanionBehind: {
 		"waiting for %q, which moves with it", "it moves together with %q, which cannot move",
 		"Fix that, and run `pulumi up` again.",
 	},
-	order.ProgramUnread: {status: "checking that no other resource of the program declares it"},
+	order.ProgramUnread: {status: "checking that the program does not declare it under another name"},
 	order.ListShifts: {
-		cause: "the program's resources are shifting from name to name, and a later one may still declare it",
+		cause: "a list of resources has shifted, and the program may still declare it under another name",
 		advice: "Remove deleteBeforeReplace and skipPreviewChecks for this update, " +
 			"or name each resource after what it attaches and give it an alias.",
 	},
@@ -44,56 +45,57 @@ func (m *middleware) approve(ctx context.Context, c change) (heir string, err er
 	d, began := m.deployment, time.Now()
 	inspections := map[string]*inspection{c.ID: {change: c, readAt: began}}
 	for {
-		var verdict order.Verdict
-		var about change
-		var words report.Problem
-		err := d.await(ctx, func(s order.Snapshot) bool {
-			s.Waited = time.Since(began)
-			verdict, about = order.Decide(s, &d.changes[c.ID].Change), change{}
-			if verdict.About != nil {
-				about = *d.changes[verdict.About.ID]
-			}
-			d.release(verdict.Group)
-			if words = inWords(ctx, verdict, about.Name); verdict.Action == order.Wait && c.Declared &&
-				time.Since(inspections[c.ID].readAt) > freshFor {
-				verdict.Action, about = order.Inspect, c
-			}
-			return verdict.Action != order.Wait
-		})
+		verdict, about, err := d.awaitVerdict(ctx, inspections[c.ID], began)
 		switch {
 		case err != nil:
 			return "", err
 		case verdict.Action == order.Skip:
 			return about.Name, nil
 		case verdict.Action == order.Refuse:
-			if own := inspections[c.ID].worst; own != nil {
-				words.Advice += " This resource was held up too: " + own.Err().Error()
+			problem := &report.Problem{
+				Cause: naming(wording[verdict.Reason].cause, about), Advice: wording[verdict.Reason].advice,
 			}
-			return "", &words
+			if own := inspections[c.ID].worst; own != nil {
+				problem.Advice += " This resource was held up too: " + own.Err().Error()
+			}
+			return "", problem
 		case verdict.Action == order.Go:
 			return "", m.evictHolders(ctx, c.ID)
 		}
 		inspections[about.ID] = cmp.Or(inspections[about.ID], &inspection{change: about})
 		if err := m.inspect(ctx, inspections[about.ID]); err != nil && about.ID != c.ID {
 			problem := report.Advise(ctx, err, "")
-			problem.Cause = fmt.Sprintf(wording[order.CompanionBehind].cause, about.Name) + ": " + problem.Cause
-			return "", m.redactor(about.resource, about.next.properties).err(problem)
+			problem.Cause = naming(wording[order.CompanionBehind].cause, about) + ": " + problem.Cause
+			return "", m.redactor(about.resource, about.next.properties).Err(problem)
 		} else if err != nil {
 			return "", err
 		}
 	}
 }
 
-// inWords shows why a Delete waits, and returns what it would fail with.
-func inWords(ctx context.Context, verdict order.Verdict, name string) report.Problem {
-	words := wording[verdict.Reason]
-	if name != "" {
-		words.status, words.cause = fmt.Sprintf(words.status, name), fmt.Sprintf(words.cause, name)
-	}
-	if verdict.Action == order.Wait {
-		report.Waiting(ctx, words.status, "")
-	}
-	return report.Problem{Cause: words.cause, Advice: words.advice}
+// awaitVerdict returns the first verdict that is not to wait, and the change that it is about.
+func (d *deployment) awaitVerdict(
+	ctx context.Context, own *inspection, began time.Time,
+) (verdict order.Verdict, about change, err error) {
+	err = d.await(ctx, func(s order.Snapshot) bool {
+		s.Waited = time.Since(began)
+		verdict = order.Decide(s, &d.changes[own.ID].Change)
+		if verdict.About != nil {
+			about = *d.changes[verdict.About.ID]
+		}
+		d.release(verdict.Group)
+		if verdict.Action != order.Wait {
+			return true
+		}
+		report.Waiting(ctx, naming(wording[verdict.Reason].status, about), "")
+		verdict.Action, about = order.Inspect, own.change
+		return own.Declared && time.Since(own.readAt) > freshFor
+	})
+	return verdict, about, err
+}
+
+func naming(text string, c change) string {
+	return strings.Replace(text, "%q", strconv.Quote(c.Name), 1)
 }
 
 // release lets Deletes go at the same moment. The caller has the lock.
@@ -121,13 +123,13 @@ type inspection struct {
 // inspect reads a target once more, and fails if something has been in its way for too long.
 func (m *middleware) inspect(ctx context.Context, i *inspection) error {
 	d, r, pause := m.deployment, i.resource, i.poll.Next()
-	// The pause ends early if the holders that it waits for begin to leave.
-	resting, cancel := context.WithTimeout(ctx, pause)
-	defer cancel()
-	if pause > 0 && time.Since(i.readAt) < freshFor && nil == d.await(resting, func(s order.Snapshot) bool {
-		return s.IsClear(&d.changes[i.ID].Change)
-	}) {
-		return nil
+	if pause > 0 && time.Since(i.readAt) < freshFor {
+		// The pause ends early, and no read is needed, if the holders in the way begin to leave.
+		resting, cancel := context.WithTimeout(ctx, pause)
+		defer cancel()
+		if d.await(resting, func(s order.Snapshot) bool { return s.IsClear(&d.changes[i.ID].Change) }) == nil {
+			return nil
+		}
 	}
 	in, err := m.connect(ctx, i.next.properties, false)
 	if err != nil {
@@ -164,7 +166,7 @@ func (m *middleware) inspect(ctx context.Context, i *inspection) error {
 }
 
 // rehearse finds out what Preflight does not read: whether an attach would work, or whether another join exists.
-func (m *middleware) rehearse(ctx context.Context, in Connection, i *inspection, found report.Findings) error {
+func (m *middleware) rehearse(ctx context.Context, in spec.Connection, i *inspection, found report.Findings) error {
 	r := i.resource
 	switch {
 	case found.Exists:

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	p "github.com/pulumi/pulumi-go-provider"
-	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/ledger"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -20,18 +19,18 @@ func (m *middleware) check(ctx context.Context, req p.CheckRequest) (p.CheckResp
 	}
 	inputs, failures := input.NormalizeAll(r.Fields(), req.Inputs)
 	if len(failures) > 0 {
-		return r.refuse(req.Inputs, failures...), nil
+		return r.Refuse(req.Inputs, failures...), nil
 	}
 
 	region := ""
 	if !inputs.Get("region").IsComputed() {
 		if region, err = m.regionOf(inputs); err != nil {
-			return p.CheckResponse{}, m.redactor(r).err(err)
+			return p.CheckResponse{}, m.redactor(r).Err(err)
 		}
 	}
 	if r.CrossCheck != nil {
 		if failure := r.CrossCheck(input.Plain(inputs), region); failure != nil {
-			return r.refuse(req.Inputs, *failure), nil
+			return r.Refuse(req.Inputs, *failure), nil
 		}
 	}
 	c := m.changeTo(r, req.Urn, inputs, func(c *change) {
@@ -41,7 +40,7 @@ func (m *middleware) check(ctx context.Context, req p.CheckRequest) (p.CheckResp
 		return p.CheckResponse{}, err
 	}
 	if failure := m.deployment.contradiction(c); failure != nil {
-		return r.refuse(req.Inputs, *failure), nil
+		return r.Refuse(req.Inputs, *failure), nil
 	}
 	m.deployment.warnBlocked(c)
 	return p.CheckResponse{Inputs: inputs}, nil
@@ -54,13 +53,13 @@ func (d *deployment) declare(c change, join end) error {
 
 // contradiction refuses a second declaration of one join with other contents, since each would undo the other.
 func (d *deployment) contradiction(c change) *p.CheckFailure {
-	for _, in := range c.resource.inputs {
-		own := in.effective(c.next.properties)
-		if !in.ReplacesAll || own.HasComputed() || !c.resource.isKnown(c.next.properties) {
+	for _, in := range c.resource.Bound {
+		own := in.Effective(c.next.properties)
+		if !in.ReplacesAll || own.HasComputed() || !c.resource.IsKnown(c.next.properties) {
 			continue
 		}
 		for _, rival := range d.about(func(other *change) bool {
-			theirs := in.effective(other.next.properties)
+			theirs := in.Effective(other.next.properties)
 			return other.Declared && other.New.Matches(c.New) && !theirs.HasComputed() && !theirs.Equals(own)
 		}, c.New.Join) {
 			return &p.CheckFailure{Property: in.Name, Reason: fmt.Sprintf(
@@ -69,21 +68,4 @@ func (d *deployment) contradiction(c change) *p.CheckFailure {
 		}
 	}
 	return nil
-}
-
-// refuse keeps secrets and floods out of what the engine prints for failed checks.
-func (r *Resource) refuse(given property.Map, failures ...p.CheckFailure) p.CheckResponse {
-	for i, failure := range failures {
-		value := given.Get(failure.Property)
-		// The engine prints the whole value of a named property. Every reason starts with the name anyway.
-		if value.Secret() || value.IsMap() || value.IsArray() ||
-			len(input.Text(given, failure.Property)) > input.MaxShown {
-			failures[i].Property = ""
-		}
-		// No reason quotes a secret value, but one may name a key of a secret map.
-		if value.Secret() && input.FromJSON(value).IsMap() {
-			failures[i].Reason = r.Redactor(given).Text(failure.Reason)
-		}
-	}
-	return p.CheckResponse{Inputs: given, Failures: failures}
 }

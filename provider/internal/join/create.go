@@ -15,6 +15,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // locateTime bounds the read that explains a failure, which may come after the deadline.
@@ -29,7 +30,8 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 		return m.previewCreate(ctx, r, req)
 	}
 	c := m.changeTo(r, req.Urn, req.Properties, func(c *change) {
-		if m.move(c, &c.Create, order.Running); c.Plan == order.Keep {
+		m.move(c, &c.Create, order.Running)
+		if c.Plan == order.Keep {
 			c.Plan = order.Create // unchanged, but an earlier run deleted it for a replacement that never came
 		}
 	})
@@ -43,19 +45,20 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 			return err
 		})
 	})
-	joined := resp.Properties.Len() > 0 && r.isJoined(resp.Properties)
+	joined := resp.Properties.Len() > 0 && r.IsJoined(resp.Properties)
+	m.deployment.update(c.ID, func(c *change) { c.errored = err != nil })
 	if joined {
-		made := r.recordedEnd(resp.Properties)
+		made := recordedEnd(r, resp.Properties)
 		m.deployment.ledger.Mark(made.keys[0], false)
 		_ = m.deployment.declare(c, made) // with what the program leaves to AWS
 	} else if err != nil {
-		m.deployment.update(c.ID, func(c *change) { m.move(c, &c.Create, order.Failed) })
+		m.moveCreate(c, order.Failed)
 		err = m.tellOfLoss(ctx, c, err)
 	}
 	if err != nil && (joined || resp.PartialState != nil) {
 		resp.PartialState = &p.InitializationFailed{Reasons: []string{err.Error()}}
 	}
-	resp.ID, resp.Properties = r.MaskID(resp.ID, req.Properties), r.conceal(resp.Properties, req.Properties)
+	resp.ID, resp.Properties = r.MaskID(resp.ID, req.Properties), r.Conceal(resp.Properties, req.Properties)
 	return resp, err
 }
 
@@ -72,7 +75,7 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 		m.move(c, &c.Create, order.Running)
 	})
 	update := call{resource: r, subject: req.State, secrets: []property.Map{req.Inputs}, timeout: req.Timeout}
-	update.Updates, update.ChangesOptions = true, r.changesOptions(req.State, req.Inputs)
+	update.Updates, update.ChangesOptions = true, r.ChangesOptions(req.State, req.Inputs)
 	err = m.perform(ctx, update, func(ctx context.Context) error {
 		if r.MaskID(req.ID, req.Inputs) != req.ID {
 			report.Warn(ctx, "a part of this resource's ID has turned secret, and an update cannot change an ID. "+
@@ -85,14 +88,14 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 			return err
 		})
 	})
-	resp.Properties = r.conceal(resp.Properties, req.Inputs)
+	resp.Properties = r.Conceal(resp.Properties, req.Inputs)
 	if resp.PartialState != nil {
 		// The state may still hold the old values.
-		resp.Properties = r.conceal(resp.Properties, req.State)
+		resp.Properties = r.Conceal(resp.Properties, req.State)
 		resp.PartialState.Reasons = []string{err.Error()}
 	}
 	if err == nil {
-		m.deployment.ledger.Mark(r.recordedEnd(req.State).keys[0], false)
+		m.deployment.ledger.Mark(recordedEnd(r, req.State).keys[0], false)
 	}
 	return resp, err
 }
@@ -100,13 +103,7 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 // attach runs a typed Create or Update in its place among the deployment's other changes.
 func (m *middleware) attach(ctx context.Context, c change, typed func(context.Context) error) error {
 	d, r, op := m.deployment, c.resource, Current(ctx)
-	reach := func(next order.Stage) { d.update(c.ID, func(c *change) { m.move(c, &c.Create, next) }) }
-	op.Host, op.Inputs, op.Joined = d.host(c.next), c.next.properties, func() { reach(order.Done) }
-	op.Replaced = c.old.properties
-	op.Neighbours = func() []property.Map { return d.target(c).Neighbours }
-	op.Review = func(ctx context.Context, obstacle *report.Obstacle) (*report.Obstacle, error) {
-		return m.review(ctx, c, obstacle)
-	}
+	op.Host, op.Inputs, op.Replaced, op.change = d.host(c.next), c.next.properties, c.old.properties, c
 
 	// The host that the device has left can start while the device goes to the new one.
 	var restarting sync.WaitGroup
@@ -129,10 +126,11 @@ func (m *middleware) attach(ctx context.Context, c change, typed func(context.Co
 	if err == nil {
 		err = typed(ctx)
 	}
-	if reach(outcome(err)); c.Plan == order.Keep {
+	m.moveCreate(c, outcome(err))
+	if c.Plan == order.Keep {
 		return err
 	}
-	return cmp.Or(err, Failure(ctx, "finish another attachment of this instance", r.afterChange(ctx, op.Host)))
+	return cmp.Or(err, Failure(ctx, "finish another attachment of this instance", afterChange(ctx, r, op.Host)))
 }
 
 // tellOfLoss adds to the error of a replacement's Create what has become of the old join, and how to return to it.
@@ -160,9 +158,9 @@ func (m *middleware) tellOfLoss(ctx context.Context, c change, failure error) er
 		}
 	}
 	var restore []string
-	for _, in := range c.resource.inputs {
-		if old := in.effective(c.old.properties); in.Role == identity && in.Name != "region" &&
-			!in.effective(c.next.properties).IsNull() && !old.Equals(in.effective(c.next.properties)) {
+	for _, in := range c.resource.Bound {
+		if old := in.Effective(c.old.properties); in.Role == spec.Identity && in.Name != "region" &&
+			!in.Effective(c.next.properties).IsNull() && !old.Equals(in.Effective(c.next.properties)) {
 			restore = append(restore, in.Name+" to "+input.Show(c.old.properties.Get(in.Name)))
 		}
 	}

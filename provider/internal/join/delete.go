@@ -16,7 +16,8 @@ import (
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
-const hangAdvice = "Under --continue-on-error Pulumi now waits for ever: press Ctrl-C once the other resources are done."
+const hangAdvice = "Pulumi will not exit after this error under --continue-on-error. " +
+	"Press Ctrl-C once the other resources are done."
 
 func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) error {
 	r, err := m.resource(req.Urn)
@@ -25,13 +26,13 @@ func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) error {
 	}
 	ctx, cancel := withTimeout(ctx, req.Timeout)
 	defer cancel()
-	d, old := m.deployment, r.recordedEnd(req.Properties)
+	d, old := m.deployment, recordedEnd(r, req.Properties)
 	c, replaced := d.replacing(req.Urn, old)
 	if !replaced {
 		if taken, err := d.handOver(ctx, req); taken || err != nil {
 			return err
 		}
-		successorFailed := d.get(string(req.Urn)).Create == order.Failed
+		successorFailed := d.get(string(req.Urn)).errored
 		c = d.update(string(req.Urn)+" "+old.keys[0], func(c *change) {
 			c.SuccessorFailed = successorFailed
 			c.urn, c.Name, c.resource, c.old, c.Plan = req.Urn, req.Urn.Name(), r, old, order.Remove
@@ -63,9 +64,8 @@ func (d *deployment) replacing(urn resource.URN, old end) (_ change, found bool)
 // deleteOld removes a change's old join, once that is allowed.
 func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteRequest, logger p.Logger) error {
 	d, r := m.deployment, c.resource
-	reach := func(next order.Stage) { d.update(c.ID, func(c *change) { m.move(c, &c.Delete, next) }) }
 	d.update(c.ID, func(c *change) { c.Target.Proved = false })
-	reach(order.Checking)
+	m.moveDelete(c, order.Checking)
 
 	deletion := call{
 		resource: r, subject: req.Properties, secrets: []property.Map{req.OldInputs, c.next.properties}, logger: &logger,
@@ -75,24 +75,21 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 		redact := m.redactor(r, req.Properties, c.next.properties)
 		checking, end := report.Track(ctx, engineSink{logger, redact})
 		heir, err = m.approve(checking, c)
-		err = redact.err(Failure(checking, notReplacing(r), err))
+		err = redact.Err(Failure(checking, notReplacing(r), err))
 		end()
 	}
 	if heir != "" {
 		logger.Infof("the %s stays in place, because the program still declares it as %q", r.Noun, heir)
-		reach(order.Skipped)
+		m.moveDelete(c, order.Skipped)
 		return nil
 	}
 
 	if err == nil {
 		deletion.subject, deletion.secrets = d.detachState(c), append(deletion.secrets, req.Properties)
-		deletion.Successor = d.get(string(c.urn)).next.properties
-		if c.Declared {
-			deletion.recheck = func(ctx context.Context) error { return m.recheck(ctx, c) }
-		}
+		deletion.change, deletion.Successor = c, d.get(string(c.urn)).next.properties
 		err = m.remove(ctx, c, req.ID, deletion)
 	}
-	reach(outcome(err))
+	m.moveDelete(c, outcome(err))
 	// Only now does the board show whether this was the host's last change.
 	m.afterLeaving(ctx, c, logger)
 	if err != nil && m.ContinuesOnError && c.Plan == order.DeleteFirst {
@@ -126,7 +123,7 @@ func (d *deployment) detachState(c change) property.Map {
 	if !ask(d, c.ID, order.Snapshot.TakesNewOptions) {
 		return c.old.properties
 	}
-	return c.resource.withOptions(c.old.properties, c.next.properties)
+	return c.resource.WithOptions(c.old.properties, c.next.properties)
 }
 
 // remove runs the typed Delete. The engine records nothing of one that fails or is killed, so a mark does.
@@ -137,18 +134,6 @@ func (m *middleware) remove(ctx context.Context, c change, id string, deletion c
 		err := m.inner.Delete(ctx, p.DeleteRequest{ID: id, Urn: c.urn, Properties: input.Plain(deletion.subject)})
 		m.deployment.ledger.Mark(c.old.keys[0], err != nil)
 		return err
-	})
-}
-
-// recheck reads a replacement's target again. It believes an obstacle only if it lasts.
-func (m *middleware) recheck(ctx context.Context, c change) error {
-	in, err := m.connect(ctx, c.next.properties, false)
-	if err != nil {
-		return err
-	}
-	return confirm(ctx, func() ([]*report.Obstacle, error) {
-		found, err := c.resource.Preflight(ctx, in, m.deployment.target(c))
-		return m.deployment.judge(c, found.Obstacles, order.Planned), err
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/ledger"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // The ledger's keys. Every release reads the first two, so that none removes a join that another declares.
@@ -29,11 +30,13 @@ const localPoll = 25 * time.Millisecond
 type change struct {
 	order.Change
 	urn       resource.URN
-	resource  *Resource
+	resource  *spec.Resource
 	logger    p.Logger
 	old, next end
 	// previewing is set during its preview, and blocked if that has found a holder in the way.
 	previewing, blocked bool
+	// errored is set if its Create has failed, also after the join was made.
+	errored bool
 }
 
 // A deployment remembers what the engine has shown of the program, for the calls that get too little to act safely:
@@ -173,8 +176,8 @@ func (d *deployment) about(matches func(*change) bool, keys ...string) (found []
 }
 
 // target returns a change's new join, with the others of its kind that the program declares on its host.
-func (d *deployment) target(of change) Target {
-	target := Target{Inputs: of.next.properties}
+func (d *deployment) target(of change) spec.Target {
+	target := spec.Target{Inputs: of.next.properties}
 	for _, c := range d.about(func(c *change) bool {
 		return c.Declared && c.ID != of.ID && c.Kind == of.Kind && c.New.Host == of.New.Host
 	}, of.New.Host) {
@@ -184,12 +187,12 @@ func (d *deployment) target(of change) Target {
 }
 
 // changeTo returns a resource's change with the inputs that the engine has settled on.
-func (m *middleware) changeTo(r *Resource, urn resource.URN, inputs property.Map, edit func(*change)) change {
+func (m *middleware) changeTo(r *spec.Resource, urn resource.URN, inputs property.Map, edit func(*change)) change {
 	region := ""
 	if !inputs.Get("region").IsComputed() {
 		region, _ = m.regionOf(inputs) // Check has reported its error
 	}
-	next := r.endOf(inputs, region)
+	next := endOf(r, inputs, region)
 	return m.deployment.update(string(urn), func(c *change) {
 		c.urn, c.Name, c.Kind, c.resource, c.next = urn, urn.Name(), r.Noun+"s in "+region, r, next
 		edit(c)

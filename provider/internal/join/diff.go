@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	p "github.com/pulumi/pulumi-go-provider"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // diff compares the program with the recorded outputs, which say what AWS has.
@@ -29,7 +29,7 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (p.DiffRespons
 	if fromProgram && !req.Inputs.Get("region").IsComputed() {
 		moved, err := m.movesRegion(r, req.State, req.Inputs)
 		if err != nil {
-			return p.DiffResponse{}, m.redactor(r, req.State, req.Inputs).err(err)
+			return p.DiffResponse{}, m.redactor(r, req.State, req.Inputs).Err(err)
 		}
 		if moved {
 			changes["region"], replace = p.PropertyDiff{Kind: p.UpdateReplace}, true
@@ -48,8 +48,8 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (p.DiffRespons
 	changed := len(changes) > 0
 	// The SDKs set replaceOnChanges on the identity, and the engine would turn any
 	// difference named there into a replacement, even a value that only turns secret.
-	for _, in := range r.inputs {
-		if in.Role == identity && changes[in.Name].Kind == p.Update {
+	for _, in := range r.Bound {
+		if in.Role == spec.Identity && changes[in.Name].Kind == p.Update {
 			delete(changes, in.Name)
 		}
 	}
@@ -57,8 +57,8 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (p.DiffRespons
 }
 
 // isLost notes that a resource keeps its join, and reports whether a Delete has taken that away all the same.
-func (m *middleware) isLost(ctx context.Context, r *Resource, req p.DiffRequest) bool {
-	d, recorded := m.deployment, r.recordedEnd(req.State)
+func (m *middleware) isLost(ctx context.Context, r *spec.Resource, req p.DiffRequest) bool {
+	d, recorded := m.deployment, recordedEnd(r, req.State)
 	c := d.update(string(req.Urn), func(c *change) { c.Plan = order.Keep })
 	_ = d.declare(c, recorded) // with what the program leaves to AWS; Check has shown that it can be written
 	if d.ledger.IsMarked(recorded.keys[0]) {
@@ -74,74 +74,16 @@ func (m *middleware) isLost(ctx context.Context, r *Resource, req p.DiffRequest)
 	})
 }
 
-// Changes lists the differences between a state and new inputs, apart from a change of region.
-func (r *Resource) Changes(state, inputs property.Map) (changes map[string]p.PropertyDiff, replace bool) {
-	changes = map[string]p.PropertyDiff{}
-	for _, in := range r.inputs {
-		recorded, given := state.Get(in.Name), inputs.Get(in.Name)
-		have, want := in.effective(state), in.effective(inputs)
-		before := len(changes)
-		switch {
-		case in.Name == "region":
-		case in.Role != Option && want.IsNull():
-		case in.Role == identity && !have.Equals(want):
-			changes[in.Name], replace = p.PropertyDiff{Kind: p.UpdateReplace}, true
-		case have.IsMap() && want.IsMap() && (!in.ReplacesAll || !given.Secret() && !recorded.Secret()):
-			// The keys of a secret map are secret too, so they are not listed.
-			diffMap(changes, in, have.AsMap(), want.AsMap())
-		case !have.Equals(want):
-			changes[in.Name] = ChangeOf(have, want)
-		}
-
-		turnsSecret := !mirror(recorded, given).Equals(recorded)
-		if len(changes) == before && (turnsSecret || given.IsComputed()) {
-			changes[in.Name] = p.PropertyDiff{Kind: p.Update}
-		}
-	}
-	if output := r.unfinished(state); !replace && output != "" {
-		changes[output] = p.PropertyDiff{Kind: p.Update}
-	}
-	return changes, replace
-}
-
-func diffMap(changes map[string]p.PropertyDiff, in boundInput, have, want property.Map) {
-	compare := func(key string) {
-		if !have.Get(key).Equals(want.Get(key)) {
-			changes[resource.PropertyPath{in.Name, key}.String()] = ChangeOf(have.Get(key), want.Get(key))
-		}
-	}
-	for key := range want.All {
-		compare(key)
-	}
-	if in.ReplacesAll || in.Role == Option {
-		for key := range have.All {
-			compare(key)
-		}
-	}
-}
-
-// ChangeOf says whether a differing value is added, deleted or updated.
-func ChangeOf(have, want property.Value) p.PropertyDiff {
-	switch {
-	case have.IsNull():
-		return p.PropertyDiff{Kind: p.Add}
-	case want.IsNull():
-		return p.PropertyDiff{Kind: p.Delete}
-	default:
-		return p.PropertyDiff{Kind: p.Update}
-	}
-}
-
 // movesRegion reports whether the inputs name a join in another region. With an
 // ID that lives in the recorded region, that can only be a mistake.
-func (m *middleware) movesRegion(r *Resource, state, inputs property.Map) (bool, error) {
+func (m *middleware) movesRegion(r *spec.Resource, state, inputs property.Map) (bool, error) {
 	recorded := input.Text(state, "region")
 	wanted, err := m.regionOf(inputs)
 	if err != nil || wanted == recorded {
 		return false, err
 	}
-	for _, in := range r.inputs {
-		if in.Regional && in.effective(state).Equals(in.effective(inputs)) {
+	for _, in := range r.Bound {
+		if in.Regional && in.Effective(state).Equals(in.Effective(inputs)) {
 			return false, &report.Problem{
 				Cause: fmt.Sprintf("this %s is in region %s, but this run would look for its %s, %s, in %s",
 					r.Noun, recorded, in.Name, input.Text(state, in.Name), wanted),

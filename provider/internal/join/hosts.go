@@ -10,26 +10,18 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // shutdownTime is a little less than the engine gives a plugin to answer its last Cancel.
 const shutdownTime = 4 * time.Second
 
-// A Host is the instance that an operation changes.
-type Host struct {
-	ID         string
-	key        string
-	deployment *deployment
-}
-
-func (d *deployment) host(e end) *Host { return &Host{ID: e.claims.Host, key: e.Host, deployment: d} }
-
-// Upcoming gives the engine a moment to declare more, and then says what is still to come.
-func (h *Host) Upcoming(ctx context.Context) (upcoming order.Upcoming) {
-	d := h.deployment
-	d.awaitQuiet(ctx)
-	d.look(func(s order.Snapshot) { upcoming = s.Upcoming(h.key, d.ended.Err() != nil) })
-	return upcoming
+func (d *deployment) host(e end) *spec.Host {
+	return &spec.Host{ID: e.claims.Host, Upcoming: func(ctx context.Context) (upcoming order.Upcoming) {
+		d.awaitQuiet(ctx)
+		d.look(func(s order.Snapshot) { upcoming = s.Upcoming(e.Host, d.ended.Err() != nil) })
+		return upcoming
+	}}
 }
 
 // afterLeaving tells the host of a change's old join that its Delete has ended. If a Create follows at once,
@@ -40,10 +32,11 @@ func (m *middleware) afterLeaving(ctx context.Context, c change, logger p.Logger
 	if _, detached := m.deployment.detachedFrom.Load(c.Old.Host); !detached || createFollows {
 		return
 	}
-	last := call{resource: c.resource, subject: c.old.properties, secrets: []property.Map{c.next.properties}, logger: &logger}
+	last := call{resource: c.resource, subject: c.old.properties, logger: &logger}
+	last.secrets = []property.Map{c.next.properties}
 	// An error here is a failure to reach AWS, which the step itself has reported.
 	_ = m.perform(ctx, last, func(ctx context.Context) error {
-		if err := c.resource.afterChange(ctx, m.deployment.host(c.old)); err != nil {
+		if err := afterChange(ctx, c.resource, m.deployment.host(c.old)); err != nil {
 			report.Warn(ctx, "%v", err) // it is that of another resource's guest step
 		}
 		return nil
@@ -74,7 +67,7 @@ func (m *middleware) cancel(ctx context.Context) error {
 	return nil
 }
 
-func (r *Resource) afterChange(ctx context.Context, host *Host) error {
+func afterChange(ctx context.Context, r *spec.Resource, host *spec.Host) error {
 	if r.Attachment == nil || host.ID == "" {
 		return nil
 	}

@@ -16,40 +16,33 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // Options tell Wrap what it serves.
 type Options struct {
 	// Name is the Pulumi package's name.
 	Name                 string
-	Resources, Functions map[tokens.Type]*Resource
+	Resources, Functions map[tokens.Type]*spec.Resource
 	Cloud                Cloud
 	// Folders are the places for the ledger, best first.
 	Folders []string
 	// ContinuesOnError is set if the engine runs with --continue-on-error.
 	ContinuesOnError bool
 	// Secrets is told every secret that an operation handles.
-	Secrets *Secrets
+	Secrets *spec.Secrets
 }
 
 // A Cloud is the provider's configuration, once Configure has run.
 type Cloud interface {
 	DefaultRegion() (string, error)
 	// Connect returns a region's services. Best-effort ones give up quickly, and may not know their account.
-	Connect(ctx context.Context, region string, bestEffort bool) (Connection, error)
+	Connect(ctx context.Context, region string, bestEffort bool) (spec.Connection, error)
 	// IsForbidden reports whether Connect failed because the configuration rules the account out.
 	IsForbidden(error) bool
 	SkipsPreviewChecks() bool
 	// Config returns the configuration with its secrets marked.
 	Config() property.Map
-}
-
-// A Connection holds the services of one region.
-type Connection interface {
-	// Account is empty if it was not asked for.
-	Account() string
-	// Place names the region and the account in messages.
-	Place() string
 }
 
 type middleware struct {
@@ -76,7 +69,7 @@ func (m *middleware) handshake(_ context.Context, req p.HandshakeRequest) (p.Han
 	return p.HandshakeResponse{}, err
 }
 
-func (m *middleware) resource(urn resource.URN) (*Resource, error) {
+func (m *middleware) resource(urn resource.URN) (*spec.Resource, error) {
 	if r := m.Resources[urn.Type()]; r != nil {
 		return r, nil
 	}
@@ -92,7 +85,7 @@ func (m *middleware) regionOf(properties property.Map) (string, error) {
 }
 
 // connect returns the services of the region that the properties belong to.
-func (m *middleware) connect(ctx context.Context, properties property.Map, bestEffort bool) (Connection, error) {
+func (m *middleware) connect(ctx context.Context, properties property.Map, bestEffort bool) (spec.Connection, error) {
 	region, err := m.regionOf(properties)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ func (c change) needOf(obstacle *report.Obstacle) order.Need {
 	need := order.Need{Count: cmp.Or(obstacle.Excess, len(obstacle.Holders))}
 	for _, id := range obstacle.Holders {
 		properties, _ := c.resource.ParseID(id) // without them, it matches no resource
-		need.Holders = append(need.Holders, c.resource.endOf(properties, c.next.region).End)
+		need.Holders = append(need.Holders, endOf(c.resource, properties, c.next.region).End)
 	}
 	return need
 }
@@ -77,23 +77,22 @@ func (c change) explain(
 	return obstacle
 }
 
-// review judges an obstacle that an attach has met. It waits for a holder that this update removes.
-func (m *middleware) review(ctx context.Context, c change, obstacle *report.Obstacle) (*report.Obstacle, error) {
+// Review judges an obstacle that an attach has met. A holder that this update removes is only a reason to wait.
+func (op *Operation) Review(ctx context.Context, obstacle *report.Obstacle) (*report.Obstacle, error) {
 	if obstacle.Severity != report.Held || len(obstacle.Holders) != 1 {
 		return obstacle, nil
 	}
-	d := m.deployment
-	c = d.post(c, report.Findings{Obstacles: []*report.Obstacle{obstacle}}, false)
-	need := c.Target.Needs[0]
-	if ask(d, c.ID, func(s order.Snapshot, asker *order.Change) bool {
-		fate, _ := s.FateOf(asker, need.Holders[0])
-		obstacle = c.explain(s, asker, obstacle, need)
-		return fate < order.Moving || fate > order.Leaving
-	}) {
-		return obstacle, nil
+	d := op.middleware.deployment
+	c := d.post(op.change, report.Findings{Obstacles: []*report.Obstacle{obstacle}}, false)
+	fate := ask(d, c.ID, func(s order.Snapshot, asker *order.Change) order.Fate {
+		fate, _ := s.FateOf(asker, c.Target.Needs[0].Holders[0])
+		return fate
+	})
+	if fate < order.Moving || fate > order.Leaving {
+		return d.judge(c, []*report.Obstacle{obstacle}, order.Own)[0], nil
 	}
-	cause := "this update is first removing " + obstacle.Holders[0]
-	return &report.Obstacle{Severity: report.Transient, Cause: cause}, m.evictHolders(ctx, c.ID)
+	cause := "this update is first detaching " + obstacle.Holders[0]
+	return &report.Obstacle{Severity: report.Transient, Cause: cause}, op.middleware.evictHolders(ctx, c.ID)
 }
 
 // confirm reads until nothing is in the way, or the same obstacle has lasted for so long that it is an error.

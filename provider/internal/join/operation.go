@@ -13,6 +13,8 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // defaultTimeout applies without customTimeouts, and to reads, which have none.
@@ -20,7 +22,7 @@ const defaultTimeout = 10 * time.Minute
 
 // An Operation is what the middleware hands a typed method through its context.
 type Operation struct {
-	Connection Connection
+	Connection spec.Connection
 	Region     string
 	// AccountID is the one to record: the credentials' or, if that is not asked for, the recorded one.
 	AccountID string
@@ -35,27 +37,38 @@ type Operation struct {
 
 	// The rest is for a Create or an Update.
 
-	Host *Host
+	Host *spec.Host
 	// Replaced is the state that a Create replaces, if the provider was shown it.
 	Replaced property.Map
-	// Neighbours returns the other joins of its type that the program declares on the host.
-	Neighbours func() []property.Map
-	// Review judges an obstacle again by what the deployment knows of its holder.
-	Review func(context.Context, *report.Obstacle) (*report.Obstacle, error)
-	// Joined tells the deployment that the join is there, before the method returns.
-	Joined func()
 
 	outsideDefaultRegion bool
-	recheck              func(context.Context) error
+	middleware           *middleware
+	change               change
 }
+
+// Neighbours returns the other joins of its type that the program declares on the host.
+func (op *Operation) Neighbours() []property.Map {
+	return op.middleware.deployment.target(op.change).Neighbours
+}
+
+// Joined tells the deployment that the join is there, before the method returns.
+func (op *Operation) Joined() { op.middleware.moveCreate(op.change, order.Done) }
 
 // RecheckTarget is for a Delete that has spent time on a guest step or a stop. If the Delete is the first half of a
 // replacement, it reads the new target again, and fails if something stands in the way that is not leaving.
 func (op *Operation) RecheckTarget(ctx context.Context) error {
-	if op.recheck == nil {
+	m, c := op.middleware, op.change
+	if !c.Declared {
 		return nil
 	}
-	return op.recheck(ctx)
+	in, err := m.connect(ctx, c.next.properties, false)
+	if err != nil {
+		return err
+	}
+	return confirm(ctx, func() ([]*report.Obstacle, error) {
+		found, err := c.resource.Preflight(ctx, in, m.deployment.target(c))
+		return m.deployment.judge(c, found.Obstacles, order.Planned), err
+	})
 }
 
 type operationKey struct{}
@@ -69,7 +82,7 @@ func Current(ctx context.Context) *Operation {
 // A call is one request of the engine that reaches AWS.
 type call struct {
 	Operation
-	resource *Resource
+	resource *spec.Resource
 	// subject holds the region and, for an existing resource, the account.
 	subject property.Map
 	// secrets holds the other properties whose secret values must stay out of messages.
@@ -88,7 +101,7 @@ func (m *middleware) perform(ctx context.Context, c call, act func(context.Conte
 	defer end()
 
 	if c.Connection, err = m.connect(ctx, c.subject, false); err != nil {
-		return redact.err(Failure(ctx, "reach AWS", err))
+		return redact.Err(Failure(ctx, "reach AWS", err))
 	}
 	if err := inOtherAccount(c.subject, c.Connection); err != nil {
 		return err
@@ -96,12 +109,12 @@ func (m *middleware) perform(ctx context.Context, c call, act func(context.Conte
 	home, _ := m.Cloud.DefaultRegion()
 	c.Region = cmp.Or(input.Text(c.subject, "region"), home)
 	c.AccountID = cmp.Or(c.Connection.Account(), input.Text(c.subject, "accountId"))
-	c.Inputs, c.outsideDefaultRegion = c.subject, c.Region != home
-	return redact.err(act(context.WithValue(ctx, operationKey{}, &c.Operation)))
+	c.Inputs, c.outsideDefaultRegion, c.middleware = c.subject, c.Region != home, m
+	return redact.Err(act(context.WithValue(ctx, operationKey{}, &c.Operation)))
 }
 
 // inOtherAccount fails for credentials that would find none of the IDs, which would look like a finished delete.
-func inOtherAccount(state property.Map, in Connection) error {
+func inOtherAccount(state property.Map, in spec.Connection) error {
 	recorded, account := input.Text(state, "accountId"), in.Account()
 	if recorded == "" || account == "" || recorded == account {
 		return nil
@@ -122,7 +135,7 @@ func withTimeout(ctx context.Context, seconds float64) (context.Context, context
 
 type engineSink struct {
 	logger p.Logger
-	redact Redactor
+	redact spec.Redactor
 }
 
 func (s engineSink) Status(message string) { s.logger.InfoStatus(s.redact.Text(message)) }
@@ -139,7 +152,7 @@ func Failure(ctx context.Context, action string, err error) error {
 	return fmt.Errorf("cannot %s: %w", action, report.Explain(err))
 }
 
-// unfinished marks an error as coming with a state that the engine has to record.
+// Unfinished marks an error as coming with a state that the engine has to record.
 type unfinished struct{ error }
 
 func (u unfinished) Unwrap() error {
@@ -152,4 +165,10 @@ func PartialFailure(ctx context.Context, action string, err error) error {
 		return nil
 	}
 	return unfinished{Failure(ctx, action, err)}
+}
+
+func (m *middleware) redactor(r *spec.Resource, sources ...property.Map) spec.Redactor {
+	secrets := r.Redactor(append(sources, m.Cloud.Config())...)
+	m.Secrets.Add(secrets)
+	return secrets
 }

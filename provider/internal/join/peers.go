@@ -71,12 +71,12 @@ func (m *middleware) takeOver(asked handover) receipt {
 		func(name string, value property.Value) property.Value {
 			return value.WithSecret(slices.Contains(asked.State.Secret, name))
 		})
-	c, replaced := d.replacing(asked.URN, r.recordedEnd(state))
+	c, replaced := d.replacing(asked.URN, recordedEnd(r, state))
 	if !replaced {
 		return receipt{}
 	}
 	if asked.Version != protocol {
-		d.update(c.ID, func(c *change) { m.move(c, &c.Delete, order.Failed) })
+		m.moveDelete(c, order.Failed)
 		return receipt{Error: "cannot " + notReplacing(r) + ": this update also changes the provider's version. " +
 			"Run `pulumi up` with the new version and the old inputs first, and then make this change."}
 	}

@@ -8,21 +8,22 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // planReplacement chooses the order of a replacement. It fails for a target that no update can cure:
 // this is the last moment before the engine deletes the resources that depend on this one.
 func (m *middleware) planReplacement(
-	ctx context.Context, r *Resource, req p.DiffRequest, fromProgram bool,
+	ctx context.Context, r *spec.Resource, req p.DiffRequest, fromProgram bool,
 ) (order.Plan, error) {
 	d, plan := m.deployment, order.DeleteFirst
 	if r.Attachment == nil {
 		plan = order.CreateFirst
 	}
-	if !fromProgram && (plan == order.CreateFirst || r.isKnown(req.Inputs)) {
+	if !fromProgram && (plan == order.CreateFirst || r.IsKnown(req.Inputs)) {
 		return plan, nil // the engine is only asking
 	}
-	old := r.recordedEnd(req.State)
+	old := recordedEnd(r, req.State)
 	c := m.changeTo(r, req.Urn, req.Inputs, func(c *change) {
 		c.old, c.Plan, c.logger = old, plan, p.GetLogger(context.WithoutCancel(ctx))
 		c.Dependent = c.Dependent || !fromProgram
@@ -48,11 +49,11 @@ func (m *middleware) planReplacement(
 		err = confirm(ctx, func() ([]*report.Obstacle, error) { return read(false) })
 	}
 	if err != nil {
-		return plan, redact.err(Failure(ctx, notReplacing(r), err))
+		return plan, redact.Err(Failure(ctx, notReplacing(r), err))
 	}
 	return d.update(c.ID, func(c *change) { c.Plan = order.PlanFor(c.Old, c.New, c.Target) }).Plan, nil
 }
 
-func notReplacing(r *Resource) string {
+func notReplacing(r *spec.Resource) string {
 	return "replace the " + r.Noun + ", so the present one stays in place"
 }

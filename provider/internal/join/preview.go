@@ -13,8 +13,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // maxFailedReads is how many preview checks of a kind fail in a row before the rest are not tried.
@@ -23,13 +23,13 @@ const maxFailedReads = 3
 var unknown = property.New(property.Computed)
 
 // previewCreate reports what would stand in the way and what it would cost, and returns the outputs known already.
-func (m *middleware) previewCreate(ctx context.Context, r *Resource, req p.CreateRequest) (p.CreateResponse, error) {
+func (m *middleware) previewCreate(ctx context.Context, r *spec.Resource, req p.CreateRequest) (p.CreateResponse, error) {
 	c := m.changeTo(r, req.Urn, req.Properties, func(c *change) { c.previewing = true })
 	defer m.deployment.update(c.ID, func(c *change) { c.previewing = false })
 	redact := m.redactor(r, req.Properties, c.old.properties)
 	warnings, err := m.previewObstacles(ctx, c, redact)
 	if err != nil {
-		return p.CreateResponse{}, redact.err(err)
+		return p.CreateResponse{}, redact.Err(err)
 	}
 	for _, warning := range append(warnings, m.previewCosts(ctx, c)...) {
 		p.GetLogger(ctx).Warning(redact.Text(warning))
@@ -37,23 +37,23 @@ func (m *middleware) previewCreate(ctx context.Context, r *Resource, req p.Creat
 	m.previewEffects(ctx, r, c.old.properties, req.Properties, false)
 
 	outputs := req.Properties
-	for _, name := range r.outputs {
+	for _, name := range r.Outputs {
 		outputs = outputs.Set(name, unknown)
 	}
-	for _, in := range r.inputs {
-		if in.Role != Option && outputs.Get(in.Name).IsNull() {
+	for _, in := range r.Bound {
+		if in.Role != spec.Option && outputs.Get(in.Name).IsNull() {
 			outputs = outputs.Set(in.Name, unknown)
 		}
 	}
 	if c.next.region != "" && req.Properties.Get("region").IsNull() {
 		outputs = outputs.Set("region", property.New(c.next.region))
 	}
-	return p.CreateResponse{Properties: r.withPredictions(outputs, req.Properties)}, nil
+	return p.CreateResponse{Properties: r.WithPredictions(outputs, req.Properties)}, nil
 }
 
 // previewUpdate keeps every output that an update in place cannot change.
-func (m *middleware) previewUpdate(ctx context.Context, r *Resource, req p.UpdateRequest) (p.UpdateResponse, error) {
-	if r.changesOptions(req.State, req.Inputs) {
+func (m *middleware) previewUpdate(ctx context.Context, r *spec.Resource, req p.UpdateRequest) (p.UpdateResponse, error) {
+	if r.ChangesOptions(req.State, req.Inputs) {
 		// The host may be unable to honour a new option.
 		redact := m.redactor(r, req.State, req.Inputs)
 		found, err := m.preflight(ctx, m.changeTo(r, req.Urn, req.Inputs, func(*change) {}), false, redact)
@@ -61,40 +61,31 @@ func (m *middleware) previewUpdate(ctx context.Context, r *Resource, req p.Updat
 			err = hopeless(found.Obstacles)
 		}
 		if err != nil {
-			return p.UpdateResponse{}, redact.err(err)
+			return p.UpdateResponse{}, redact.Err(err)
 		}
 		for _, warning := range found.Warnings {
 			p.GetLogger(ctx).Warning(redact.Text(warning))
 		}
 	}
 	m.previewEffects(ctx, r, req.State, req.Inputs, true)
-	outputs := r.withOptions(req.State, req.Inputs)
-	for name, value := range r.only(Setting, req.Inputs).All {
+	outputs := r.WithOptions(req.State, req.Inputs)
+	for name, value := range r.Only(spec.Setting, req.Inputs).All {
 		outputs = outputs.Set(name, value)
 	}
-	for _, name := range r.outputs {
-		if r.unfinished(req.State) != "" && name != "accountId" {
+	for _, name := range r.Outputs {
+		if r.Unfinished(req.State) != "" && name != "accountId" {
 			outputs = outputs.Set(name, unknown)
 		}
 	}
-	return p.UpdateResponse{Properties: r.withPredictions(outputs, req.Inputs)}, nil
+	return p.UpdateResponse{Properties: r.WithPredictions(outputs, req.Inputs)}, nil
 }
 
-func (m *middleware) previewEffects(ctx context.Context, r *Resource, old, next property.Map, inPlace bool) {
+func (m *middleware) previewEffects(ctx context.Context, r *spec.Resource, old, next property.Map, inPlace bool) {
 	if r.Effects != nil {
 		for _, effect := range r.Effects(old, next, inPlace) {
 			p.GetLogger(ctx).Info(m.redactor(r, old, next).Text(effect))
 		}
 	}
-}
-
-func (r *Resource) withPredictions(outputs, inputs property.Map) property.Map {
-	if r.Predict != nil {
-		for name, value := range r.Predict(input.Plain(inputs)) {
-			outputs = outputs.Set(name, value)
-		}
-	}
-	return r.conceal(outputs, inputs)
 }
 
 func hopeless(obstacles []*report.Obstacle) error {
@@ -105,7 +96,9 @@ func hopeless(obstacles []*report.Obstacle) error {
 }
 
 // previewObstacles fails only for what no update can cure, and returns warnings of the rest.
-func (m *middleware) previewObstacles(ctx context.Context, c change, redact Redactor) (warnings []string, err error) {
+func (m *middleware) previewObstacles(
+	ctx context.Context, c change, redact spec.Redactor,
+) (warnings []string, err error) {
 	d := m.deployment
 	lasting := func(found report.Findings) []*report.Obstacle {
 		obstacles := d.judge(c, found.Obstacles, order.Planned)
@@ -169,7 +162,7 @@ func (m *middleware) previewCosts(ctx context.Context, c change) []string {
 	if heir, _ := d.notedHeir(ctx, c); heir != "" {
 		return nil
 	}
-	var in Connection
+	var in spec.Connection
 	if m.mayRead(c) {
 		in, _ = m.connect(ctx, c.old.properties, true) // without it, the costs are told in less detail
 	}
@@ -212,10 +205,10 @@ func (m *middleware) mayRead(c change) (may bool) {
 
 // preflight is for calls that may be part of a preview. If it cannot read, it says so once and finds nothing.
 func (m *middleware) preflight(
-	ctx context.Context, c change, mayBeStale bool, redact Redactor,
+	ctx context.Context, c change, mayBeStale bool, redact spec.Redactor,
 ) (found report.Findings, _ error) {
 	d := m.deployment
-	if !m.mayRead(c) || !c.resource.isKnown(c.next.properties.Delete(c.resource.PreflightIgnores...)) {
+	if !m.mayRead(c) || !c.resource.IsKnown(c.next.properties.Delete(c.resource.PreflightIgnores...)) {
 		return found, nil
 	}
 	in, err := m.connect(ctx, c.next.properties, true)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 func (m *middleware) read(ctx context.Context, req p.ReadRequest) (resp p.ReadResponse, err error) {
@@ -23,7 +24,7 @@ func (m *middleware) read(ctx context.Context, req p.ReadRequest) (resp p.ReadRe
 	err = m.perform(ctx, refresh, func(ctx context.Context) (err error) {
 		resp, err = m.inner.Read(ctx, p.ReadRequest{ID: req.ID, Urn: req.Urn, Properties: input.Plain(req.Properties)})
 		if err == nil && resp.ID == "" {
-			r.tellOfMove(ctx, req.Properties)
+			tellOfMove(ctx, r, req.Properties)
 		}
 		return err
 	})
@@ -32,10 +33,10 @@ func (m *middleware) read(ctx context.Context, req p.ReadRequest) (resp p.ReadRe
 	}
 
 	// The inputs follow AWS only where the program manages a setting, so that no other is reported as drift.
-	state, inputs := r.conceal(resp.Properties, req.Properties, req.Inputs), req.Inputs
-	for _, in := range r.inputs {
+	state, inputs := r.Conceal(resp.Properties, req.Properties, req.Inputs), req.Inputs
+	for _, in := range r.Bound {
 		given, live := inputs.Get(in.Name), resp.Properties.Get(in.Name)
-		if in.Role != Setting || given.IsNull() {
+		if in.Role != spec.Setting || given.IsNull() {
 			continue
 		}
 		if state.Get(in.Name).HasSecrets() && !req.Properties.Get(in.Name).HasSecrets() && !given.HasSecrets() {
@@ -48,18 +49,18 @@ func (m *middleware) read(ctx context.Context, req p.ReadRequest) (resp p.ReadRe
 				return all.Get(key)
 			}))
 		}
-		inputs = input.Set(inputs, in.Name, mirror(mirror(live, given), state.Get(in.Name)))
+		inputs = input.Set(inputs, in.Name, spec.Mirror(spec.Mirror(live, given), state.Get(in.Name)))
 	}
 	return p.ReadResponse{ID: r.MaskID(resp.ID, state), Properties: state, Inputs: inputs}, nil
 }
 
 // tellOfMove says where the device of a join that is gone is now. The refresh does not depend on it.
-func (r *Resource) tellOfMove(ctx context.Context, state property.Map) {
+func tellOfMove(ctx context.Context, r *spec.Resource, state property.Map) {
 	if r.Attachment == nil {
 		return
 	}
 	if where, err := r.Attachment.Locate(ctx, Current(ctx).Connection, state); err == nil && len(where.Others) > 0 {
-		claims := r.recordedEnd(state).claims
+		claims := recordedEnd(r, state).claims
 		report.Warn(ctx, "%s is no longer where the stack had it, on instance %s. It is now on %s. "+
 			"To follow it, change the program to match; otherwise `pulumi up` attaches it as declared once it is free.",
 			claims.Device, claims.Host, strings.Join(where.Others, " and "))

@@ -1,4 +1,4 @@
-package join
+package spec
 
 import (
 	"fmt"
@@ -15,12 +15,13 @@ import (
 // A Resource is a Spec together with the facts from the schema.
 type Resource struct {
 	*Spec
-	inputs []boundInput
-	// outputs are the properties that are not inputs.
-	outputs []string
+	Bound []BoundInput
+	// Outputs are the properties that are not inputs.
+	Outputs []string
 }
 
-type boundInput struct {
+// A BoundInput is an Input together with the facts from the schema.
+type BoundInput struct {
 	Input
 	Required bool
 	Default  property.Value
@@ -33,17 +34,17 @@ func Bind(spec *Spec, described schema.ResourceSpec) (*Resource, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, in := range r.inputs {
+	for i, in := range r.Bound {
 		switch replaces := described.InputProperties[in.Name].ReplaceOnChanges; {
 		case replaces && in.Role == 0:
-			r.inputs[i].Role = identity
+			r.Bound[i].Role = Identity
 		case replaces || in.Role == 0:
 			return nil, fmt.Errorf("input %s needs either the replaceOnChanges tag or a role", in.Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(described.Properties)) {
 		if _, isInput := described.InputProperties[name]; !isInput {
-			r.outputs = append(r.outputs, name)
+			r.Outputs = append(r.Outputs, name)
 		}
 	}
 	return r, nil
@@ -64,7 +65,7 @@ func bind(spec *Spec, properties map[string]schema.PropertySpec, required []stri
 		}
 		delete(unlisted, in.Name)
 		fallback := resource.FromResourcePropertyValue(resource.NewPropertyValue(described.Default))
-		r.inputs = append(r.inputs, boundInput{in, slices.Contains(required, in.Name), fallback})
+		r.Bound = append(r.Bound, BoundInput{in, slices.Contains(required, in.Name), fallback})
 	}
 	if len(unlisted) > 0 {
 		return nil, fmt.Errorf("the spec has no row for %v", slices.Sorted(maps.Keys(unlisted)))
@@ -74,8 +75,8 @@ func bind(spec *Spec, properties map[string]schema.PropertySpec, required []stri
 
 // Fields returns the table that Check normalizes the inputs by.
 func (r *Resource) Fields() []input.Field {
-	fields := make([]input.Field, len(r.inputs))
-	for i, in := range r.inputs {
+	fields := make([]input.Field, len(r.Bound))
+	for i, in := range r.Bound {
 		fields[i] = input.Field{
 			Name: in.Name, Normalize: in.Normalize, OtherNames: in.OtherNames,
 			Required: in.Required, Default: in.Default,
@@ -84,14 +85,15 @@ func (r *Resource) Fields() []input.Field {
 	return fields
 }
 
-func (r *Resource) isJoined(state property.Map) bool {
+// IsJoined reports whether a state shows the join itself as complete.
+func (r *Resource) IsJoined(state property.Map) bool {
 	return input.Text(state, r.Progress) == r.CompleteValue
 }
 
-// unfinished returns the output that shows a state to be half done, or "".
-func (r *Resource) unfinished(state property.Map) string {
+// Unfinished returns the output that shows a state to be half done, or "".
+func (r *Resource) Unfinished(state property.Map) string {
 	switch {
-	case !r.isJoined(state):
+	case !r.IsJoined(state):
 		return r.Progress
 	case !state.Get(r.Pending).IsNull():
 		return r.Pending
@@ -99,17 +101,17 @@ func (r *Resource) unfinished(state property.Map) string {
 	return ""
 }
 
-// isKnown reports whether the inputs say which join they mean, and which keys its maps have.
-func (r *Resource) isKnown(inputs property.Map) bool {
-	return !slices.ContainsFunc(r.inputs, func(in boundInput) bool {
-		return (in.Role == identity || in.ReplacesAll) && inputs.Get(in.Name).IsComputed()
+// IsKnown reports whether the inputs say which join they mean, and which keys its maps have.
+func (r *Resource) IsKnown(inputs property.Map) bool {
+	return !slices.ContainsFunc(r.Bound, func(in BoundInput) bool {
+		return (in.Role == Identity || in.ReplacesAll) && inputs.Get(in.Name).IsComputed()
 	})
 }
 
-// only returns the properties that have the given role.
-func (r *Resource) only(wanted Role, properties property.Map) property.Map {
+// Only returns the properties that have the given role.
+func (r *Resource) Only(wanted Role, properties property.Map) property.Map {
 	kept := map[string]property.Value{}
-	for _, in := range r.inputs {
+	for _, in := range r.Bound {
 		if value := properties.Get(in.Name); in.Role == wanted && !value.IsNull() {
 			kept[in.Name] = value
 		}
@@ -117,9 +119,9 @@ func (r *Resource) only(wanted Role, properties property.Map) property.Map {
 	return property.NewMap(kept)
 }
 
-// withOptions returns state with exactly the options of another set of properties.
-func (r *Resource) withOptions(state, from property.Map) property.Map {
-	for _, in := range r.inputs {
+// WithOptions returns state with exactly the options of another set of properties.
+func (r *Resource) WithOptions(state, from property.Map) property.Map {
+	for _, in := range r.Bound {
 		if in.Role == Option {
 			state = input.Set(state, in.Name, in.resolve(from))
 		}
@@ -127,14 +129,15 @@ func (r *Resource) withOptions(state, from property.Map) property.Map {
 	return state
 }
 
-func (r *Resource) changesOptions(state, inputs property.Map) bool {
-	return slices.ContainsFunc(r.inputs, func(in boundInput) bool {
-		return in.Role == Option && !in.effective(state).Equals(in.effective(inputs))
+// ChangesOptions reports whether the inputs have other options than a state.
+func (r *Resource) ChangesOptions(state, inputs property.Map) bool {
+	return slices.ContainsFunc(r.Bound, func(in BoundInput) bool {
+		return in.Role == Option && !in.Effective(state).Equals(in.Effective(inputs))
 	})
 }
 
-// withImpliedRegion adds the region that other properties imply, if they do.
-func (r *Resource) withImpliedRegion(properties property.Map) property.Map {
+// WithImpliedRegion adds the region that other properties imply, if they do.
+func (r *Resource) WithImpliedRegion(properties property.Map) property.Map {
 	if r.RegionOf == nil || r.RegionOf(properties) == "" {
 		return properties
 	}
@@ -142,18 +145,28 @@ func (r *Resource) withImpliedRegion(properties property.Map) property.Map {
 }
 
 // resolve returns the input's value in properties, or its default.
-func (in boundInput) resolve(properties property.Map) property.Value {
+func (in BoundInput) resolve(properties property.Map) property.Value {
 	if value := properties.Get(in.Name); !value.IsNull() {
 		return value
 	}
 	return in.Default
 }
 
-// effective returns the value that counts when comparing: plain, defaulted and canonical.
-func (in boundInput) effective(properties property.Map) property.Value {
+// Effective returns the value that counts when comparing: plain, defaulted and canonical.
+func (in BoundInput) Effective(properties property.Map) property.Value {
 	value := input.PlainValue(in.resolve(properties))
 	if in.Canonical != nil && value.IsString() {
 		return property.New(in.Canonical(value.AsString()))
 	}
 	return value
+}
+
+// WithPredictions adds the outputs that follow from the inputs, and marks the secret ones.
+func (r *Resource) WithPredictions(outputs, inputs property.Map) property.Map {
+	if r.Predict != nil {
+		for name, value := range r.Predict(input.Plain(inputs)) {
+			outputs = outputs.Set(name, value)
+		}
+	}
+	return r.Conceal(outputs, inputs)
 }

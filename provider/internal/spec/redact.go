@@ -1,4 +1,4 @@
-package join
+package spec
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -36,12 +37,6 @@ func (r *Resource) Redactor(sources ...property.Map) Redactor {
 		}
 	}
 	return secrets.longestFirst()
-}
-
-func (m *middleware) redactor(r *Resource, sources ...property.Map) Redactor {
-	secrets := r.Redactor(append(sources, m.Cloud.Config())...)
-	m.Secrets.add(secrets)
-	return secrets
 }
 
 // longestFirst orders the secrets for the case that one contains another.
@@ -123,7 +118,8 @@ func (r Redactor) isEncodedIn(run string) bool {
 	return false
 }
 
-func (r Redactor) err(err error) error {
+// Err returns the error with every secret masked, or nil for nil.
+func (r Redactor) Err(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -137,7 +133,8 @@ type Secrets struct {
 	seen map[string]bool
 }
 
-func (s *Secrets) add(secrets Redactor) {
+// Add takes in more secrets.
+func (s *Secrets) Add(secrets Redactor) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.seen == nil {
@@ -154,4 +151,21 @@ func (s *Secrets) Redact(message string) string {
 	secrets := Redactor(slices.Collect(maps.Keys(s.seen)))
 	s.mu.Unlock()
 	return secrets.longestFirst().Text(message)
+}
+
+// Refuse keeps secrets and floods out of what the engine prints for failed checks.
+func (r *Resource) Refuse(given property.Map, failures ...p.CheckFailure) p.CheckResponse {
+	for i, failure := range failures {
+		value := given.Get(failure.Property)
+		// The engine prints the whole value of a named property. Every reason starts with the name anyway.
+		if value.Secret() || value.IsMap() || value.IsArray() ||
+			len(input.Text(given, failure.Property)) > input.MaxShown {
+			failures[i].Property = ""
+		}
+		// No reason quotes a secret value, but one may name a key of a secret map.
+		if value.Secret() && input.FromJSON(value).IsMap() {
+			failures[i].Reason = r.Redactor(given).Text(failure.Reason)
+		}
+	}
+	return p.CheckResponse{Inputs: given, Failures: failures}
 }

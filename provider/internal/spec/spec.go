@@ -1,4 +1,6 @@
-package join
+// Package spec describes a resource that is a join, and says what its properties mean: which changes replace it, what
+// an import ID names, and what is secret. It works on values, and knows nothing of a deployment.
+package spec
 
 import (
 	"context"
@@ -8,6 +10,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
 
 // A Role says what a change of an input means. Identity inputs need none: the
@@ -19,8 +22,8 @@ const (
 	Option Role = iota + 1
 	// Setting lives in AWS and changes in place. Left out, it is not managed.
 	Setting
-	// identity names the join. Left out, it matches any value.
-	identity
+	// Identity names the join. Left out, it matches any value.
+	Identity
 )
 
 // An Input holds what the schema cannot say about one input.
@@ -74,6 +77,21 @@ type Spec struct {
 	PreflightIgnores []string
 	// Attachment is nil for a join that can always exist beside its replacement.
 	Attachment *Attachment
+}
+
+// A Connection holds the services of one region.
+type Connection interface {
+	// Account is empty if it was not asked for.
+	Account() string
+	// Place names the region and the account in messages.
+	Place() string
+}
+
+// A Host is the instance that an operation changes.
+type Host struct {
+	ID string
+	// Upcoming gives the engine a moment to declare more, and then says what is still to come.
+	Upcoming func(context.Context) order.Upcoming
 }
 
 // A Target is a join that the program declares.

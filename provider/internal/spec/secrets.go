@@ -1,4 +1,4 @@
-package join
+package spec
 
 import (
 	"strings"
@@ -10,8 +10,8 @@ import (
 
 const masked = "[secret]"
 
-// mirror marks as secret every part of value that is secret in model.
-func mirror(value, model property.Value) property.Value {
+// Mirror marks as secret every part of value that is secret in model.
+func Mirror(value, model property.Value) property.Value {
 	switch {
 	case value.IsNull() || value.Secret():
 		return value
@@ -25,23 +25,23 @@ func mirror(value, model property.Value) property.Value {
 			}
 		}
 		return property.New(input.MapValues(value.AsMap(), func(key string, item property.Value) property.Value {
-			return mirror(item, model.AsMap().Get(key))
+			return Mirror(item, model.AsMap().Get(key))
 		}))
 	default:
 		return value
 	}
 }
 
-// conceal marks as secret every output that is, reveals or may be a secret. The models are
+// Conceal marks as secret every output that is, reveals or may be a secret. The models are
 // the inputs and the state that the outputs follow from.
-func (r *Resource) conceal(outputs property.Map, models ...property.Map) property.Map {
+func (r *Resource) Conceal(outputs property.Map, models ...property.Map) property.Map {
 	outputs = input.MapValues(outputs, func(key string, value property.Value) property.Value {
 		for _, model := range models {
-			value = mirror(mirror(value, model.Get(key)), model.Get(r.Reveals[key]))
+			value = Mirror(Mirror(value, model.Get(key)), model.Get(r.Reveals[key]))
 		}
 		return value
 	})
-	for _, in := range r.inputs {
+	for _, in := range r.Bound {
 		if value := outputs.Get(in.Name); in.ReplacesAll && value.IsMap() {
 			outputs = outputs.Set(in.Name, concealUnrecorded(in.Input, value, models))
 		}
