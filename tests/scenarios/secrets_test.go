@@ -69,24 +69,32 @@ func TestWhatAKilledUpdateWroteIsNotRecordedInTheClear(t *testing.T) {
 		"a reserved key": harness.Props{"role": "api", "AWS_INSTANCE_CNAME": harness.Secret(secret)},
 		"a key of a map": harness.Secret(harness.Props{"role": "api", key: secret}),
 	} {
-		all[form] = func(s *scenario) {
-			hides := func(o outcome) {
-				s.Helper()
-				s.assertHides(o, secret)
-				s.assertHides(o, key)
-			}
+		hides := func(s *scenario, o outcome) {
+			s.Helper()
+			s.assertHides(o, secret)
+			s.assertHides(o, key)
+		}
+		kill := func(s *scenario) {
 			s.up(web(before))
 			s.freeze(registrations.add, true, killEverything)
-			hides(s.upFails(web(attributes)))
+			hides(s, s.upFails(web(attributes)))
 			require.Contains(s, fmt.Sprint(s.cloud.Registration(awssim.HTTPService, "web")), secret)
-
+		}
+		all[form+" that is taken back"] = func(s *scenario) {
+			kill(s)
 			// The update fails, so the state is as the refresh and the failure left it.
 			s.cloud.FailOperations(1, "INVALID_INPUT", "refused for the test")
-			hides(s.upFails(web(before), "--refresh", "--diff", "--continue-on-error"))
-			hides(s.refresh())
+			hides(s, s.upFails(web(before), "--refresh", "--diff", "--continue-on-error"))
+			hides(s, s.refresh())
 			o := s.up(web(before), "--diff")
-			hides(o)
+			hides(s, o)
 			s.assertConverged(o, web(before)) // and in the clear again
+		}
+		all[form+" that stays"] = func(s *scenario) {
+			kill(s)
+			o := s.up(web(attributes), "--refresh", "--diff")
+			hides(s, o)
+			assert.Empty(s, o.writes())
 		}
 	}
 	together(t, all)
