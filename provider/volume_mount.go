@@ -29,6 +29,7 @@ type VolumeMount struct {
 
 // Annotate describes the fields.
 func (m *VolumeMount) Annotate(a infer.Annotator) {
+	a.Describe(m, "How a volume is kept mounted in the guest.")
 	a.Describe(&m.Path, "Where the volume is mounted, now and after every boot. It must not have files in it.")
 	a.Describe(&m.FileSystem, "`ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.")
 	a.Describe(&m.Options, "Mount options, such as `noatime`.")

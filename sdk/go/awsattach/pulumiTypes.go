@@ -989,6 +989,7 @@ func (o VolumeAttachmentSummaryArrayOutput) Index(i pulumi.IntInput) VolumeAttac
 	}).(VolumeAttachmentSummaryOutput)
 }
 
+// How a volume is kept mounted in the guest.
 type VolumeMount struct {
 	// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
 	FileSystem *string `pulumi:"fileSystem"`
@@ -1015,6 +1016,7 @@ type VolumeMountInput interface {
 	ToVolumeMountOutputWithContext(context.Context) VolumeMountOutput
 }
 
+// How a volume is kept mounted in the guest.
 type VolumeMountArgs struct {
 	// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
 	FileSystem pulumi.StringPtrInput `pulumi:"fileSystem"`
@@ -1083,6 +1085,7 @@ func (i *volumeMountPtrType) ToVolumeMountPtrOutputWithContext(ctx context.Conte
 	return pulumi.ToOutputWithContext(ctx, i).(VolumeMountPtrOutput)
 }
 
+// How a volume is kept mounted in the guest.
 type VolumeMountOutput struct{ *pulumi.OutputState }
 
 func (VolumeMountOutput) ElementType() reflect.Type {

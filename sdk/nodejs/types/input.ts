@@ -117,6 +117,9 @@ export interface ProviderEndpointArgs {
     sts?: pulumi.Input<string | undefined>;
 }
 
+/**
+ * How a volume is kept mounted in the guest.
+ */
 export interface VolumeMountArgs {
     /**
      * `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.

@@ -219,6 +219,9 @@ export interface VolumeAttachmentSummary {
     volumeId: string;
 }
 
+/**
+ * How a volume is kept mounted in the guest.
+ */
 export interface VolumeMount {
     /**
      * `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.

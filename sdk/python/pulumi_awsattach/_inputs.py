@@ -523,6 +523,9 @@ class ProviderEndpointArgs:
 
 
 class VolumeMountArgsDict(TypedDict):
+    """
+    How a volume is kept mounted in the guest.
+    """
     path: pulumi.Input[_builtins.str]
     """
     Where the volume is mounted, now and after every boot. It must not have files in it.
@@ -558,6 +561,8 @@ class VolumeMountArgs:
                  services: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  size: pulumi.Input[Optional[_builtins.int]] = None):
         """
+        How a volume is kept mounted in the guest.
+
         :param pulumi.Input[_builtins.str] path: Where the volume is mounted, now and after every boot. It must not have files in it.
         :param pulumi.Input[_builtins.str] file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] options: Mount options, such as `noatime`.

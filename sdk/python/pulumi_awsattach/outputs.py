@@ -625,6 +625,9 @@ class VolumeAttachmentSummary(dict):
 
 @pulumi.output_type
 class VolumeMount(dict):
+    """
+    How a volume is kept mounted in the guest.
+    """
     @staticmethod
     def __key_warning(key: str):
         suggest = None
@@ -650,6 +653,8 @@ class VolumeMount(dict):
                  services: Optional[Sequence[_builtins.str]] = None,
                  size: Optional[_builtins.int] = None):
         """
+        How a volume is kept mounted in the guest.
+
         :param _builtins.str path: Where the volume is mounted, now and after every boot. It must not have files in it.
         :param _builtins.str file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
         :param Sequence[_builtins.str] options: Mount options, such as `noatime`.
