@@ -16,21 +16,23 @@ const (
 	cluster = "postgresql@15-main"
 	psql    = "setpriv --reuid postgres /usr/lib/postgresql/15/bin/psql -XAtq -U postgres"
 
-	// The guests have no network, so each has a client, which commits to whatever database runs there. It
-	// prints each acknowledged row on the console, and so outside the guest. The cluster's unit reports there too.
+	// The guests have no network, so each has a client, which runs from before its database starts until after it
+	// has stopped. It prints each acknowledged row on the console, and so outside the guest.
 	installClient = `
 		cat >/client.sh <<-'END'
-			#!/bin/sh
-			while sleep 0.05; do
+			while sleep 0.2; do
 				[ -S /run/postgresql/.s.PGSQL.5432 ] || continue
-				printf '%s\n' "insert into rows default values returning '@row ' || id \watch 0.05" | ` + psql + `
+				printf '%s\n' "insert into rows default values returning '@row ' || id \watch 0.1" | ` + psql + `
 			done >/dev/ttyS0 2>/dev/null
 		END
 		cd /etc/systemd/system
 		printf '[Service]\nExecStart=/bin/sh /client.sh\n' >test-client.service
 		mkdir -p ` + cluster + `.service.d
-		printf '[Service]\nExecStartPre=/bin/sh -c "echo @starting >/dev/ttyS0"\n' >` + cluster + `.service.d/test.conf
-		printf 'ExecStopPost=/bin/sh -c "echo @stopped >/dev/ttyS0"\n' >>` + cluster + `.service.d/test.conf
+		cat >` + cluster + `.service.d/test.conf <<-'END'
+			[Service]
+			ExecStartPre=/bin/sh -c "echo @starting >/dev/ttyS0; systemctl start --no-block test-client"
+			ExecStopPost=/bin/sh -c "echo @stopped >/dev/ttyS0; systemctl stop --no-block test-client"
+		END
 		mv /var/lib/postgresql/15 /root/
 		systemctl daemon-reload`
 )
@@ -73,7 +75,6 @@ func newDatabase(r *rig) *database {
 	r.on(psql + " -c 'create table rows (id uuid default gen_random_uuid())'")
 	for _, m := range hosts {
 		d.listen(m)
-		r.sh(m, "systemctl start test-client")
 	}
 	d.awaitRows(r.primary)
 	return d

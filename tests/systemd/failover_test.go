@@ -26,7 +26,7 @@ func testPostgreSQL(t *testing.T, r *rig) {
 	hosts := []*machine{r.primary, r.standby}
 	together(t, hosts, (*machine).Reboot)
 	for _, m := range hosts {
-		r.sh(m, "systemctl start test-client; await systemctl is-active --quiet multi-user.target")
+		r.sh(m, "await systemctl is-active --quiet multi-user.target")
 	}
 	d.assertHasEveryRow(r.standby)
 	assert.Empty(t, d.seen("starting", r.primary, rebooted))
@@ -59,7 +59,6 @@ func testPostgreSQL(t *testing.T, r *rig) {
 	began := time.Now()
 	d.declare(primary, nil)
 	r.Up("--parallel", "1") // so that a new disk is mounted beside an old one
-	r.on("systemctl start test-client")
 	d.assertHasEveryRow(r.primary)
 	assert.Len(t, d.seen("starting", nil, began), 1)
 }

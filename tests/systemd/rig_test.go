@@ -109,7 +109,7 @@ func (r *rig) reset(instanceID string, m *machine) {
 		systemctl stop 'test-*' 'postgresql*'
 		findmnt -ln -o TARGET | grep -E '^/(srv|var/lib/postgresql)' | sort -r | while read -r path; do umount -l "$path"; done
 		grep -rlZ -e awsattach -e /srv /etc/systemd/system | xargs -0 rm -f
-		rm -rf /etc/systemd/system/test-* /srv/* /run/awsattach
+		rm -rf /etc/systemd/system/test-* /etc/systemd/system/postgresql@* /srv/* /run/awsattach
 		sed -i '2,$d' /etc/fstab
 		systemctl daemon-reload
 		systemctl reset-failed`)
