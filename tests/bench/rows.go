@@ -87,7 +87,7 @@ func stages() [][]trial {
 func outages(tool toolName, seeds uint64) (all []trial) {
 	guards := []workload.Guard{workload.StopAndStart, workload.Unguarded}
 	if tool == ours { // the peer has no guest steps
-		guards = append(guards, workload.GuestSteps, workload.Default)
+		guards = append(guards, workload.GuestSteps, workload.Mounted, workload.Default)
 	}
 	for _, guard := range guards {
 		all = append(all, outageJob(guard).trial(tool, 0).inBackground().onSeeds(seeds)...)

@@ -88,11 +88,13 @@ func TestAFailoverAddsLittleToTheOutage(t *testing.T) {
 		disks   int
 		seconds float64
 	}{
-		"unguarded":               {workload.Unguarded, 1, 0.75},
-		"stop and start":          {workload.StopAndStart, 1, 2},
-		"no option set":           {workload.Default, 1, 1.3},
-		"with guest steps":        {workload.GuestSteps, 1, 1.3},
-		"eight disks of one host": {workload.GuestSteps, 8, 2},
+		"unguarded":                {workload.Unguarded, 1, 0.75},
+		"stop and start":           {workload.StopAndStart, 1, 2},
+		"no option set":            {workload.Default, 1, 1.3},
+		"with guest steps":         {workload.GuestSteps, 1, 1.3},
+		"with mount":               {workload.Mounted, 1, 1.3},
+		"eight mounts of one host": {workload.Mounted, 8, 2},
+		"eight disks of one host":  {workload.GuestSteps, 8, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var total float64

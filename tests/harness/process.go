@@ -14,11 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const (
-	// hangTimeout only turns a hang into a failure with output; no test should come near it.
-	hangTimeout  = 3 * time.Minute
-	pollInterval = 20 * time.Millisecond
-)
+const pollInterval = 20 * time.Millisecond
+
+// HangTimeout only turns a hang into a failure with output; no test should come near it.
+var HangTimeout = 3 * time.Minute
 
 // A Process is a run of the CLI that may still be going.
 type Process struct {
@@ -96,7 +95,7 @@ func (p *Process) Wait() *Result {
 	t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(hangTimeout):
+	case <-time.After(HangTimeout):
 		p.killAll()
 		t.Fatalf("%s hung", p.title)
 	}
@@ -132,7 +131,7 @@ func (p *Process) Progress() *Result {
 func (p *Process) WaitUntil(condition func() bool) {
 	t := p.stack.t
 	t.Helper()
-	for deadline := time.Now().Add(hangTimeout); ; time.Sleep(pollInterval) {
+	for deadline := time.Now().Add(HangTimeout); ; time.Sleep(pollInterval) {
 		running := p.Running()
 		if condition() {
 			return

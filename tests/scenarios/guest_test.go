@@ -19,7 +19,7 @@ const (
 	afterInput  = "commandAfterAttaching"
 
 	stopCommand  = "systemctl stop postgresql"
-	mountCommand = `mountpoint -q /data || mount "$DEVICE" /data`
+	mountCommand = `mount "$DEVICE" /data`
 
 	openFileHolder = "process postgres (PID 812) has /data/base open"
 )

@@ -54,8 +54,8 @@ func testChangesInPlace(t *testing.T, r *rig) {
 
 	t.Log("path changes, and a service is dropped")
 	change(with(with(mount, "path", "/srv/new"), "services", []any{"test-app"}))
-	assert.Equal(t, "/srv/new\nkept\nactive\nactive",
-		r.on("findmnt -rn -o TARGET | grep ^/srv; cat /srv/new/file; systemctl is-active test-app test-other"))
+	assert.Equal(t, "/srv/new\nkept\nactive\ninactive",
+		r.on("findmnt -rn -o TARGET | grep ^/srv; cat /srv/new/file; systemctl is-active test-app test-other || :"))
 	assert.NotEqual(t, firstRun, run())
 	assert.Equal(t, "./multi-user.target.d/awsattach-mounts-srv-new.conf\n./srv-new.mount\n"+
 		"./test-app.service.d/awsattach-needs-srv-new.conf", r.ourFiles(r.primary))

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,6 +24,11 @@ const (
 
 	mebibyte = 1 << 20
 )
+
+func TestMain(m *testing.M) {
+	harness.HangTimeout = 10 * time.Minute // on a busy machine, an emulated guest takes minutes over a few mounts
+	m.Run()
+}
 
 // TestDebian boots two guests for all of its tests, since a boot costs more than most of them.
 func TestDebian(t *testing.T) {

@@ -25,6 +25,7 @@ const (
 	Default      Guard = "no option set"
 	StopAndStart Guard = "stop and start"
 	GuestSteps   Guard = "guarded"
+	Mounted      Guard = "with mount"
 )
 
 var guardInputs = map[Guard]map[string]any{
@@ -40,7 +41,7 @@ var guardInputs = map[Guard]map[string]any{
 // a standby, and returns the inputs of the attachments to each.
 func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (primaries, standbys []map[string]any) {
 	for i := range count {
-		volume := cloud.AddVolume(awssim.VolumeSpec{ID: fmt.Sprintf("vol-1%016x", i)})
+		volume := cloud.AddVolume(awssim.VolumeSpec{ID: fmt.Sprintf("vol-1%016x", i), FileSystem: "xfs"})
 		on := func(prefix string) map[string]any {
 			instance := fmt.Sprintf("%s%016x", prefix, i/perHost)
 			if i%perHost == 0 {
@@ -49,6 +50,9 @@ func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (primar
 			device := fmt.Sprintf("/dev/sd%c", 'f'+i%perHost)
 			inputs := map[string]any{"volumeId": volume, "instanceId": instance, "device": device}
 			maps.Copy(inputs, guardInputs[g])
+			if g == Mounted {
+				inputs["mount"] = map[string]any{"path": "/srv/" + volume, "services": []any{"db"}}
+			}
 			return inputs
 		}
 		primaries, standbys = append(primaries, on("i-1")), append(standbys, on("i-2"))
