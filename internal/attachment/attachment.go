@@ -47,7 +47,8 @@ const (
 	HeldAdvice      = "Detach it there first: this provider never takes a device from its holder. " + attachesFirst
 	OtherSlotAdvice = "Make the program match that attachment, or detach it first. " + attachesFirst
 
-	attachesFirst = "To move a device with Pulumi, keep that resource's name or use an alias, and leave out --replace."
+	attachesFirst = "To move a device with Pulumi, keep that resource's name or use an alias, " +
+		"and leave out --replace and deletedWith."
 )
 
 // ApplyOptionAdvice is how to change the options of a delete, which sees only the saved state.

@@ -100,6 +100,13 @@ func TestAttachmentsTakeEachOthersPlaces(t *testing.T) {
 		onto := func(i, j int) harness.Resource { return n[i].With("instanceId", n[j].Properties["instanceId"]) }
 		s.attaches(list(onto(0, 1), onto(1, 2), onto(2, 0)))
 	})
+	all.each(attachments, "two devices of two providers swap", func(s *scenario, k kind) {
+		on := func(first, second string) harness.Program {
+			return plus(s.underProvider(only(k.on(first)), nil), "other", k.at(k.other, second, 0))
+		}
+		s.up(on(instanceA, instanceB))
+		s.attaches(on(instanceB, instanceA))
+	})
 	for name, by := range map[string]int{"up": 1, "down": -1} {
 		all.each(attachments, "a chain moves "+name+" by one slot", func(s *scenario, k kind) {
 			var before, after []harness.Resource
