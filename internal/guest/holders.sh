@@ -52,13 +52,14 @@ open_files() {
 }
 
 # Prints the links of the open files that are on a local file system, in any mount namespace.
+# Under a $time_limit it also dares those on one that is mounted nowhere, as after a lazy unmount.
 local_descriptors() {
 	{
 		namespaces | while read -r dir; do cat "$dir/mountinfo"; done
 		printf '%s\0' /proc/[0-9]*/fdinfo/* | xargs -0 grep -sH '^mnt_id:'
-	} 2>/dev/null | awk '
-		/^\/proc/ && ($2 in is_local) { sub(/:.*/, "", $1); sub(/fdinfo/, "fd", $1); print $1 }
-		/^[0-9]/ && !/ - fuse/ && ($3 !~ /^0:/ || / - (devtmpfs|tmpfs|rootfs|btrfs) /) { is_local[$1] = 1 }'
+	} 2>/dev/null | awk -v dares="${time_limit:-}" '
+		/^\/proc/ && (($2 in is_local) ? is_local[$2] : dares) { sub(/:.*/, "", $1); sub(/fdinfo/, "fd", $1); print $1 }
+		/^[0-9]/ { is_local[$1] = !/ - fuse/ && ($3 !~ /^0:/ || / - (devtmpfs|tmpfs|rootfs|btrfs) /) }'
 }
 
 # Prints the links of the working directories, roots and programs whose paths are under the disk's mount points.
@@ -89,7 +90,8 @@ is_on_disk() {
 # Of the paths on standard input, prints those that are the disk, a partition or a file on one.
 # It fails if stat read nothing, which must not pass for finding nothing.
 on_disk() {
-	xargs -0 stat -L -c '%A %d %t:%T %n' 2>/dev/null | awk -v numbers="$numbers" -v subvolumes="$subvolumes" '
+	# shellcheck disable=SC2086 # The limit is a command with its arguments.
+	xargs -0 ${time_limit:-} stat -L -c '%A %d %t:%T %n' 2>/dev/null | awk -v numbers="$numbers" -v subvolumes="$subvolumes" '
 		BEGIN {
 			for (i = split(subvolumes, all, " "); i > 0; i--) file_system[all[i]] = 1
 			for (i = split(numbers, all, " "); i > 0; i--) {

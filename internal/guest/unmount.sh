@@ -59,6 +59,9 @@ remaining_users() {
 		open_files
 		return
 	fi
+	# The answer is no already, and the rest only finds a name for it.
+	# shellcheck disable=SC2034 # for holders.sh
+	time_limit='timeout -s KILL 10'
 	found=$(read_mounts all </proc/self/mountinfo | sed 's/^/something mounted it again, at /' &&
 		stacked_devices && open_files && other_namespaces all)
 	printf '%s\n' "${found:-the kernel still holds /dev/$disk, as for a pool, a frozen file system or one that was \

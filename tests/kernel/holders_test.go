@@ -110,41 +110,33 @@ var holders = []struct{ name, hold, says, letGo string }{
 	},
 }
 
-// tryHolders expects release to name each holder, and to leave every mount as it was.
-func tryHolders(t *testing.T, r *rig, v volume, release func() (failure string)) {
-	r.on(t, v, manyMounts)
-	for _, holder := range holders {
-		r.on(t, v, holder.hold)
-		before := r.primary.mounts(t)
-		t.Log("held by", holder.name)
-		failure := release()
-		assert.Regexp(t, holder.says, failure, holder.name)
-		assert.Contains(t, failure, "commandBeforeDetaching", holder.name)
-		require.ElementsMatch(t, before, r.primary.mounts(t), holder.name)
-		r.on(t, v, holder.letGo)
-	}
-	r.on(t, v, "write_files /mnt/data")
-}
-
 func testHeldDiskStays(t *testing.T, r *rig) {
-	v := r.partitionedVolume()
+	v := r.formattedVolume("ext4")
 	r.Declare(harness.Program{"data": attachment(v)})
 	r.Up()
-	tryHolders(t, r, v, func() string { return r.DestroyFails().Errors() })
+	r.on(t, v, "mount $disk /mnt/data; write_files /mnt/data; hold 'exec 3</mnt/data/1'")
+	assert.Regexp(t, `process sleep \(PID \d+\) has /mnt/data/1 open`, r.DestroyFails().Errors())
 	assert.Empty(t, r.Sim.Calls("DetachVolume"))
 
+	r.on(t, v, "let_go")
 	r.Destroy()
-	v.partition(t, 1).assertIntact(t)
+	v.assertIntact(t)
 }
 
 func testScriptNamesHolders(t *testing.T, r *rig) {
 	v := r.partitionedVolume()
 	disk := r.attach(v, "/dev/sdf")
-	tryHolders(t, r, v, func() string {
+	r.on(t, v, manyMounts)
+	for _, holder := range holders {
+		r.on(t, v, holder.hold)
+		before := r.primary.mounts(t)
 		err := r.unmount(disk)
-		require.Error(t, err)
-		return err.Error()
-	})
+		require.ErrorContains(t, err, "commandBeforeDetaching", holder.name)
+		assert.Regexp(t, holder.says, err.Error(), holder.name)
+		require.ElementsMatch(t, before, r.primary.mounts(t), holder.name)
+		r.on(t, v, holder.letGo)
+	}
+	r.on(t, v, "write_files /mnt/data")
 	require.NoError(t, r.unmount(disk))
 	r.Cloud.DetachVolume(v.id, primary)
 	v.partition(t, 1).assertIntact(t)

@@ -34,6 +34,7 @@ func TestKernel(t *testing.T) {
 		busybox.test(t, "without the unmount writes are lost", testPlainDetachLosesWrites)
 		busybox.test(t, "every mount of the disk goes, and no other", testEveryMountGoes)
 		busybox.test(t, "a held disk stays", testHeldDiskStays)
+		busybox.test(t, "the script names holders", testScriptNamesHolders)
 		busybox.test(t, "the script on XFS and Btrfs", testScriptRestoresFileSystems)
 		busybox.test(t, "the script runs commands", testScriptRunsCommands)
 		busybox.test(t, "the script keeps its turn and time", testScriptTiming)
