@@ -225,3 +225,30 @@ func TestAScanOfOperationsPaysForTheWholeHistory(t *testing.T) {
 		require.False(w, pages.HasMorePages())
 	})
 }
+
+func TestHealth(t *testing.T) {
+	inBothProtocols(t, "a custom check shows a report after a while", func(w *world, c *sd.Client) {
+		w.sim.SetLatencies(awssim.Latencies{Operation: time.Second, HealthCheck: 30 * time.Second})
+		checked := w.AddService(awssim.ServiceSpec{CustomHealthCheck: true})
+		report := func(service string) string {
+			return code(c.UpdateInstanceCustomHealthStatus(w.ctx, &sd.UpdateInstanceCustomHealthStatusInput{
+				ServiceId: &service, InstanceId: new("web"), Status: types.CustomHealthStatusHealthy,
+			}))
+		}
+		expect := func(after time.Duration, want types.HealthStatus) {
+			w.Helper()
+			time.Sleep(after)
+			shown := ok(c.GetInstancesHealthStatus(w.ctx, &sd.GetInstancesHealthStatusInput{ServiceId: &checked}))
+			require.Equal(w, map[string]types.HealthStatus{"web": want}, shown.Status)
+		}
+		require.Equal(w, "InstanceNotFound", report(checked))
+		w.Register(checked, "web", attributes{"AWS_INIT_HEALTH_STATUS": "UNHEALTHY"})
+		expect(0, types.HealthStatusUnknown)
+		require.Empty(w, report(checked))
+		expect(29*time.Second, types.HealthStatusUnhealthy)
+		expect(time.Second, types.HealthStatusHealthy)
+
+		w.Register(api, "web", nil)
+		require.Equal(w, "CustomHealthNotFound", report(api))
+	})
+}

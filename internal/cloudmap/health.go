@@ -81,18 +81,20 @@ func hasHealthCheck(settings *types.Service) bool {
 
 // unchecked returns why no health would ever be reported for an instance, or nil.
 func unchecked(settings *types.Service, attributes map[string]string) *report.Obstacle {
-	cause, advice := "", "Remove waitForHealthy, or use a service with a custom health check."
+	hopeless := func(cause, check string) *report.Obstacle {
+		return &report.Obstacle{
+			Severity: report.Hopeless,
+			Cause:    cause + ", so waitForHealthy would never end",
+			Advice:   "Remove waitForHealthy, or use a service with " + check + ".",
+		}
+	}
 	switch _, alias := attributes[keyAlias]; {
 	case !hasHealthCheck(settings):
-		cause = "service " + aws.ToString(settings.Id) + " has no health check"
-		advice = "Remove waitForHealthy, or use a service with a health check."
+		return hopeless("service "+aws.ToString(settings.Id)+" has no health check", "a health check")
 	case alias && settings.HealthCheckConfig != nil:
-		cause = "Route 53 makes no health check for an instance with " + keyAlias
+		return hopeless("Route 53 makes no health check for an instance with "+keyAlias, "a custom health check")
 	default:
 		return nil
-	}
-	return &report.Obstacle{
-		Severity: report.Hopeless, Cause: cause + ", so waitForHealthy would never end", Advice: advice,
 	}
 }
 
