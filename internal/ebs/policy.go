@@ -51,6 +51,7 @@ func (o DetachOptions) Policy() Policy {
 	if o.Force != nil {
 		p.force = map[bool]forceRule{true: forceAlways, false: forceNever}[*o.Force]
 	}
+	p.step.LeavesAnyway = !p.needsGuest()
 	return p
 }
 

@@ -65,6 +65,8 @@ type Departure struct {
 	Unmount bool
 	// Mount is set if the volume may have one, which the unmount then takes down. Only its services count.
 	Mount *Mount
+	// LeavesAnyway says that a stop or force follows a refusal, so the mount's services are not started again.
+	LeavesAnyway bool
 	// Grace is how long the agent may be silent. While it answers, the job has until the context's deadline.
 	Grace time.Duration
 	// ExpectsAgent makes it wait as long for an instance that Systems Manager does not know.
@@ -135,7 +137,7 @@ func (s *Service) Depart(ctx context.Context, device Device, departure Departure
 		deviceWait: deviceWaitBeforeDetaching,
 	}
 	if j.unmount {
-		j.mount = departure.Mount
+		j.mount, j.leavesAnyway = departure.Mount, departure.LeavesAnyway && departure.Mount != nil
 	}
 	return j, s.runInRounds(ctx, j)
 }
@@ -160,6 +162,7 @@ func (s *Service) Withdraw(ctx context.Context, j *Job) string {
 	switch {
 	case j.stage == succeededStage && !j.unmount:
 		return j.LeftBehind()
+	case j.stage == refusedStage && j.leavesAnyway: // it has left services stopped
 	case j.stage != sentStage && j.stage != succeededStage:
 		return ""
 	}

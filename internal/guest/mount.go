@@ -78,7 +78,7 @@ func (m Mount) sharesService(other Mount) bool {
 func (j *Job) mountSettings() string {
 	m := j.mount
 	if m == nil || j.action == beforeDetaching {
-		return setting("has_mount", m != nil)
+		return setting("has_mount", m != nil) + setting("leaves_anyway", j.leavesAnyway)
 	}
 	var others []Mount
 	if j.action == afterAttaching {
@@ -218,7 +218,7 @@ func (j *Job) mayFormat(ctx context.Context, disk findings) error {
 // Withdrawing those lets the service run again.
 func keepServicesWhole(carried []*request, outcomes map[*request]outcome) {
 	for _, stays := range carried {
-		if stays.mount == nil || stays.action != beforeDetaching || stays.withdraws ||
+		if stays.mount == nil || stays.action != beforeDetaching || stays.withdraws || stays.leavesAnyway ||
 			!slices.Contains([]string{held, commandFailed, mountFailed}, outcomes[stays].word) {
 			continue
 		}

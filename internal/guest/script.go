@@ -45,6 +45,7 @@ type Job struct {
 	command      Command
 	unmount      bool
 	mount        *Mount
+	leavesAnyway bool
 	formatIf     string   // the findings of a disk that was judged blank
 	formerNeeds  []string // the disks that its services had on their last host
 	withdraws    bool     // the job with this ID is taken back

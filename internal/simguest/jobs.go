@@ -99,9 +99,7 @@ func (g *Guest) withdrawJob(ctx context.Context, s settings) string {
 	if isLatest && j.unmounted && awssim.Try(func() { g.region.Mount(s["id"], g.instanceID) }) != nil {
 		return "lost /data\n" + s.result("ok")
 	}
-	if isLatest {
-		g.systemd.resume(ctx, s)
-	}
+	g.systemd.resume(ctx, s)
 	return s.result("ok")
 }
 
@@ -148,7 +146,7 @@ func (g *Guest) finish(standing context.Context, s settings, j *job) string {
 	}
 	g.systemd.stop(standing, s)
 	report := g.release(s, j)
-	if report != s.result("ok") {
+	if report != s.result("ok") && !s.yes("leaves_anyway") {
 		g.systemd.resume(standing, s)
 	}
 	return report

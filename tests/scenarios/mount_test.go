@@ -191,6 +191,37 @@ func TestAServiceWaitsForADiskThatPulumiDeclaresLate(t *testing.T) {
 		standby.TakeLog())
 }
 
+func TestAServiceRunsAgainOnlyIfItsHeldDiskStays(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	guest := simguest.Install(s.Cloud, awssim.InstanceA)
+	data := mounting(awssim.VolumeA, awssim.InstanceA, dbDisk("/data"))
+	s.Declare(harness.Program{"data": data})
+	s.Up()
+	guest.Systemd().TakeLog()
+	guest.Hold(awssim.VolumeA, "process vim (PID 7) has /data/notes open")
+
+	moved := data.With("instanceId", awssim.InstanceB)
+	s.Declare(harness.Program{"data": moved})
+	assert.Contains(t, s.UpFails().Errors(), "process vim")
+	assert.Equal(t, []string{"stop " + db, "start " + db}, guest.Systemd().TakeLog())
+
+	s.Declare(harness.Program{"data": moved.With("forceDetach", true)})
+	s.Up()
+	assert.Equal(t, []string{"stop " + db}, guest.Systemd().TakeLog())
+}
+
+func TestAnImportedAttachmentGetsItsMount(t *testing.T) {
+	t.Parallel()
+	s := harness.New(t)
+	systemd := simguest.Install(s.Cloud, awssim.InstanceA).Systemd()
+	s.Cloud.AttachVolume(awssim.VolumeA, awssim.InstanceA, "/dev/sdf")
+	data := mounting(awssim.VolumeA, awssim.InstanceA, dbDisk("/data"))
+	s.Declare(harness.Program{"data": data.Option("import", awssim.VolumeA)})
+	s.Up()
+	assert.True(t, systemd.Runs(db))
+}
+
 func TestASecretInAMountStaysSecret(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)

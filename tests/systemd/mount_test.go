@@ -143,7 +143,7 @@ func testReboot(t *testing.T, r *rig) {
 	)
 	original := r.newVolume(awssim.VolumeSpec{}, 300, `mkfs.xfs -q "$1"`)
 	twin := r.newVolume(awssim.VolumeSpec{Snapshot: "snap-0123abcd"}, 300, `cp --sparse=always `+original.image+` "$1"`)
-	inner, listed := r.blankVolume(32), r.ext4Volume()
+	inner, listed, taken := r.blankVolume(32), r.ext4Volume(), r.ext4Volume()
 	r.addService("app", "exec sleep 3600", "")
 	program := harness.Program{
 		"original": mounted(original, harness.Props{"path": "/srv/original"}),
@@ -151,6 +151,7 @@ func testReboot(t *testing.T, r *rig) {
 		"inner": mounted(inner,
 			harness.Props{"path": "/srv/original/inner", "fileSystem": "ext4", "owner": "postgres:daemon"}),
 		"listed": attachment(listed),
+		"taken":  mounted(taken, harness.Props{"path": "/srv/taken"}),
 	}
 	r.Declare(program)
 	r.Up()
@@ -163,11 +164,14 @@ func testReboot(t *testing.T, r *rig) {
 	r.Declare(program)
 	assert.Contains(t, r.Up().Warnings(), "added nofail to line 2 of /etc/fstab")
 
+	t.Log("and one whose units stay behind")
+	r.Cloud.DetachVolume(taken.id, primary)
+
 	together(t, []*machine{r.primary}, (*machine).Reboot)
-	assert.Equal(t, "original\ntwin\ninner\npostgres:daemon\nactive", r.on(`await systemctl is-active --quiet multi-user.target
+	assert.Equal(t, "original\ntwin\ninner\npostgres:daemon\nactive", r.on(`await systemctl is-active --quiet test-app; await test -e /srv/original/inner/name
 		cat /srv/original/name `+oddInSh+`/name /srv/original/inner/name
 		stat -c %U:%G /srv/original/inner; systemctl is-active test-app`))
 
 	r.Destroy()
-	assert.Regexp(t, `^\./test-app.service.d/awsattach-needs-\S*$`, r.ourFiles(r.primary))
+	assert.Regexp(t, `^(\S*srv-taken\S*\n){2}\./test-app.service.d/awsattach-needs-\S*$`, r.ourFiles(r.primary))
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -63,7 +64,7 @@ func bootPair(t testing.TB) (a, b *machine) {
 		}
 		t.Cleanup(func() {
 			if m.Close(); t.Failed() {
-				t.Logf("a guest's console:\n%s", m.Console())
+				t.Logf("a guest's console:\n%s", regexp.MustCompile("@row .*\n").ReplaceAllString(m.Console(), ""))
 			}
 		})
 		return nil

@@ -52,7 +52,7 @@ find_file_system() {
 	usable=$?
 	# The provider has judged these very findings to be those of a blank disk.
 	if [ "$usable" -ne 0 ] && [ "$findings" = "$mount_format_if" ] && ! is_withdrawn; then
-		check_vacant && make_file_system || return
+		clear_dead_path && check_vacant && make_file_system || return
 		survey
 		usable=$?
 	fi
@@ -70,7 +70,7 @@ mount_file_system() {
 	if [ "$(mounted_at "$mount_path")" = "$device" ]; then
 		remount && write_guards
 	else
-		check_vacant && make_way && write_guards && mount_afresh
+		clear_dead_path && check_vacant && make_way && write_guards && mount_afresh
 	fi && write_mount_unit "$link" "$fs_type" "$options"
 }
 
@@ -94,6 +94,11 @@ remount() {
 	refusal=$(mount -o "remount,$atime$options" "$device" "$mount_path" 2>&1) ||
 		fail "the options were refused, and the mount is as it was: $refusal" \
 			"Correct mount.options. For one that needs a fresh mount, unmount the volume and run this again."
+}
+
+# disk.sh knows only the dead mounts of this volume, and of this boot.
+clear_dead_path() {
+	[ -z "$(mounted_at "$mount_path")" ] || is_live "$mount_path" || umount -l "$mount_path" >&2 || :
 }
 
 # A service that ran before the mount would go on using the folder beneath it.

@@ -8,10 +8,10 @@ take_down_mount() {
 	for service in $users; do tell_needs "$service"; done
 	# shellcheck disable=SC2086 # Unit names have no spaces.
 	if ! stop_services $users; then
-		resume_services
+		[ "$leaves_anyway" = yes ] || resume_services
 		result mount-failed
 	elif ! release_disk "$name"; then
-		resume_services
+		[ "$leaves_anyway" = yes ] || resume_services
 		result held
 	else
 		put_units_aside
@@ -57,12 +57,13 @@ await_script() {
 }
 
 undo_take_down() {
-	[ "$(head -n 1 "$state/$id.released" 2>/dev/null)" = "$job" ] || return 0
-	undo_release
-	umask 022
-	mkdir -p "$units/multi-user.target.d"
-	cp "$state/$job.units"/*.mount "$units/" && cp "$state/$job.units"/*.conf "$units/multi-user.target.d/"
-	rm -rf "$state/$job.units"
-	systemctl daemon-reload
+	if [ "$(head -n 1 "$state/$id.released" 2>/dev/null)" = "$job" ]; then
+		undo_release
+		umask 022
+		mkdir -p "$units/multi-user.target.d"
+		cp "$state/$job.units"/*.mount "$units/" && cp "$state/$job.units"/*.conf "$units/multi-user.target.d/"
+		rm -rf "$state/$job.units"
+		systemctl daemon-reload
+	fi
 	resume_services
 }
