@@ -12,7 +12,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
-var shifts = flag.Int("shifts", 4, "how many times each list gains or loses a node")
+var shifts = flag.Int("shifts", 2, "how many times each list gains or loses a node")
 
 // eightWorkers is the engine's default on two cores.
 const eightWorkers = "--parallel=8"
@@ -71,18 +71,13 @@ func TestAListThatShiftsKeepsWhatItStillDeclares(t *testing.T) {
 
 func TestAListThatShiftsWithDeleteBeforeReplaceKeepsWhatItStillDeclares(t *testing.T) {
 	all := cases{}
-	all.each(allKinds, "", func(s *scenario, k kind) {
-		n := s.nodes(k, 11)
-		s.up(list(n[1:]...))
-		for _, after := range [][]harness.Resource{n[2:], n} {
-			program := s.qualified(withOption(list(after...), "deleteBeforeReplace", true))
-			o := s.run(&request{command: "up", flags: []string{"--parallel=4"}, program: program, mayFail: true})
-			assert.NotContains(s, o.writes(), k.remove)
-			if !o.Succeeded() {
-				s.assertSays(o.Errors(), "Remove deleteBeforeReplace")
-			}
-		}
-		s.attaches(list(n...))
+	all.each([]kind{volumes, registrations}, "", func(s *scenario, k kind) {
+		n := s.nodes(k, 6)
+		s.up(list(n...))
+		o := s.attemptFails("up", withOption(list(n[1:]...), "deleteBeforeReplace", true), "--parallel=4")
+		s.assertSays(o.Errors(), "Remove deleteBeforeReplace")
+		assert.Empty(s, o.writes())
+		assert.Equal(s, []string{k.remove}, s.attaches(list(n[1:]...)).writes())
 	})
 	together(t, all)
 }

@@ -99,7 +99,8 @@ const (
 
 // FateOf returns what becomes of a holder that is in a change's way, and the change that says so.
 func (b *Board) FateOf(asker *Change, holder End) (fate Fate, by *Change) {
-	if heir := b.Heir(holder); heir != nil && heir != asker && !(asker.Old.Matches(holder) && b.Removed(asker)) {
+	givenUp := asker.Old.Matches(holder) && b.Removed(asker)
+	if heir := b.Heir(holder); heir != nil && heir != asker && !givenUp {
 		return Declared, heir
 	}
 	for _, c := range b.index[holder.Join] {
