@@ -36,11 +36,11 @@ func (s *stack) requireCloudIs(declared program, foreign joins) {
 	require.Len(s.t, s.records, len(declared))
 }
 
-// requireMounted checks that every commandAfterAttaching has done its work.
+// requireMounted checks that every mount and commandAfterAttaching has done its work.
 func (s *stack) requireMounted(declared program) {
 	s.t.Helper()
 	for _, d := range declared {
-		if j := d.join(); d.props["commandAfterAttaching"] == mountCommand {
+		if j := d.join(); d.props["commandAfterAttaching"] == mountCommand || d.props["mount"] != nil {
 			require.True(s.t, s.cloud.Mounted(j.device, j.instance), "not mounted: %v", j)
 		}
 	}
