@@ -51,8 +51,8 @@ var (
 	smallGrowth = volumeJob(growthRow, fleetSize, create)
 	largeGrowth = volumeJob(growthRow, largeSize, create)
 
-	hostJob            = job{hostRow, workload.Volume, disksOfAHost, failOver, workload.GuestSteps}
-	serviceJob         = job{serviceRow, "join", len(workload.Kinds), failOver, workload.GuestSteps}
+	hostJob            = job{hostRow, workload.Volume, disksOfAHost, failOver, workload.Mounted}
+	serviceJob         = job{serviceRow, "join", len(workload.Kinds), failOver, workload.Mounted}
 	guardedFailoverJob = job{failoverRow, workload.Volume, failoverSize, failOver, workload.GuestSteps}
 	memoryJob          = job{memoryRow, workload.Volume, memorySize, failOver, workload.GuestSteps}
 

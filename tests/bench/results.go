@@ -22,6 +22,8 @@ type result struct {
 	PluginMB float64
 	// Load is the machine's one-minute load average at the start.
 	Load float64
+	// Stops and Starts count those of the guests' services.
+	Stops, Starts int `json:",omitempty"`
 	workload.Cost
 }
 
@@ -106,3 +108,4 @@ func load(r result) float64      { return r.Load }
 func downtime(r result) float64          { return r.Downtime }
 func spanOverFloor(r result) float64     { return r.Span / r.Floor }
 func spanOverLeanFloor(r result) float64 { return r.Span / r.LeanFloor }
+func restarts(r result) float64          { return float64(r.Stops + r.Starts) }

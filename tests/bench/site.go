@@ -13,8 +13,9 @@ type site struct {
 	Setup
 	dir, endpoint string
 	sim           *awssim.Sim
-	// joins are the inputs of each resource, and standbys those after a failover.
-	joins, standbys []object
+	// joins are the inputs of each resource before a trial.
+	joins    []object
+	failover workload.Failover
 }
 
 // populate creates what the joins of a trial's first operation connect.
@@ -28,10 +29,12 @@ func (s *site) populate(first operation) {
 	}
 	switch {
 	case s.Row == serviceRow:
-		s.joins, s.standbys = s.Guard.ArrangeService(cloud)
+		s.failover = s.Guard.ArrangeService(cloud)
+		s.joins = s.failover.Primaries
 	case first.movesVolumes():
 		perHost := map[row]int{hostRow: disksOfAHost, memoryRow: 4}[s.Row]
-		s.joins, s.standbys = s.Guard.ArrangeFailover(cloud, s.Count, max(perHost, 1))
+		s.failover = s.Guard.ArrangeFailover(cloud, s.Count, max(perHost, 1))
+		s.joins = s.failover.Primaries
 	default:
 		s.joins = s.Kind.Arrange(cloud, s.Count)
 	}
@@ -57,7 +60,8 @@ func (s *site) leadUpTo(ctx context.Context, op operation, p project) error {
 		if err := p.attachAll(ctx); err != nil {
 			return err
 		}
-		return p.declare(s.standbys)
+		s.failover.TakeServiceChanges()
+		return p.declare(s.failover.Standbys)
 	case op == adopt:
 		workload.Register(s.sim.Default(), s.joins[0])
 	case op == destroyGone:

@@ -21,9 +21,11 @@ func guardedTable(r *results) string {
 		})
 	}
 	plain := outageJob(workload.Unguarded)
-	add("one disk: outage over the floor", "%.2f s", outage, outageJob(workload.GuestSteps), plain, 1.3)
-	add("the same with no option set", "%.2f s", outage, outageJob(workload.Default), plain, 1.3)
+	add("one disk with `mount`: outage over the floor", "%.2f s", outage, outageJob(workload.Mounted), plain, 1.3)
+	add("the same with two commands", "%.2f s", outage, outageJob(workload.GuestSteps), job{}, 1.3)
+	add("the same with no option set", "%.2f s", outage, outageJob(workload.Default), job{}, 1.3)
 	add("eight disks of one host", "%.2f s", outage, hostJob, hostJob, 2)
+	add("their service's stops and starts", "%.1f", restarts, hostJob, job{}, 2)
 	add("a disk, an interface, a registration: whole outage", "%.1f s", downtime, serviceJob, serviceJob, 0)
 	add("100 hosts: first call to last", "%.1f s", span, guardedFailoverJob, failoverJob, 0)
 	add("the same over the floor", "%.2f×", spanOverFloor, guardedFailoverJob, failoverJob, 1.15)

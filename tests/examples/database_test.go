@@ -2,6 +2,7 @@ package examples
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,8 +13,10 @@ import (
 
 // A server models a database's instance. tests/systemd has a real one.
 type server struct {
-	id      string
-	systemd *simguest.Systemd
+	id           string
+	guest        *simguest.Guest
+	systemd      *simguest.Systemd
+	failsToStart atomic.Bool
 	// isCutOff is set for a server that goes on running, and cannot be asked to stop.
 	isCutOff atomic.Bool
 
@@ -22,8 +25,12 @@ type server struct {
 }
 
 func newServer(cloud *awssim.Region, id string) *server {
-	s := &server{id: id, systemd: simguest.Install(cloud, id).Systemd()}
+	s := &server{id: id, guest: simguest.Install(cloud, id)}
+	s.systemd = s.guest.Systemd()
 	s.systemd.OnService(func(_ context.Context, verb, _ string) error {
+		if verb == "start" && s.failsToStart.Load() {
+			return errors.New("could not bind to its address")
+		}
 		var mounted []string
 		for _, attachment := range cloud.AllVolumeAttachments() {
 			if attachment.InstanceID == id && cloud.Mounted(attachment.VolumeID, id) {

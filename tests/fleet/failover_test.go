@@ -22,16 +22,17 @@ func onPrimaries(t *testing.T, guard workload.Guard, shape shape, test func(*tes
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := newStack(t, shape)
-		primaries, standbys := guard.ArrangeFailover(s.sim.Default(), shape.count, max(shape.disksPerHost, 1))
-		s.declare(workload.Volume, primaries)
+		s.failover = guard.ArrangeFailover(s.sim.Default(), shape.count, max(shape.disksPerHost, 1))
+		s.declare(workload.Volume, s.failover.Primaries)
 		for i, r := range s.resources {
-			r.standby = properties(standbys[i])
+			r.standby = properties(s.failover.Standbys[i])
 		}
 		s.sim.SetLatencies(awssim.Latencies{})
 		s.parallelism = shape.count
 		s.up()
 		s.parallelism = shape.parallelism
 		s.moveFarFromAWS()
+		s.failover.TakeServiceChanges()
 		test(t, s)
 	})
 }
@@ -103,6 +104,9 @@ func TestAFailoverAddsLittleToTheOutage(t *testing.T) {
 					outage := s.failOver().Outage
 					assert.Greater(t, outage, workload.RoundTrip.Seconds(), "less than any provider needs")
 					total += outage
+					if stops, starts := s.failover.TakeServiceChanges(); c.guard == workload.Mounted {
+						assert.Equal(t, []int{1, 1}, []int{stops, starts}, "the service's stops and starts")
+					}
 					if c.guard != workload.Unguarded {
 						assert.Empty(t, s.sim.Default().UncleanDetaches())
 					}

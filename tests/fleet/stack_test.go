@@ -26,6 +26,7 @@ type stack struct {
 	rateLimit   float64
 	parallelism int
 	resources   []*declared
+	failover    workload.Failover
 }
 
 type declared struct {

@@ -3,6 +3,7 @@ package workload
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
@@ -24,7 +25,7 @@ const (
 	Unguarded    Guard = ""
 	Default      Guard = "no option set"
 	StopAndStart Guard = "stop and start"
-	GuestSteps   Guard = "guarded"
+	GuestSteps   Guard = "with both commands"
 	Mounted      Guard = "with mount"
 )
 
@@ -37,15 +38,31 @@ var guardInputs = map[Guard]map[string]any{
 	},
 }
 
-// ArrangeFailover creates count volumes, so many for each pair of a primary and
-// a standby, and returns the inputs of the attachments to each.
-func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (primaries, standbys []map[string]any) {
+// A Failover has the inputs of each resource before and after its move.
+type Failover struct {
+	Primaries, Standbys []map[string]any
+	guests              []*simguest.Guest
+}
+
+// TakeServiceChanges returns how often services have stopped and started since the last call.
+func (f Failover) TakeServiceChanges() (stops, starts int) {
+	for _, guest := range f.guests {
+		log := "\n" + strings.Join(guest.Systemd().TakeLog(), "\n")
+		stops, starts = stops+strings.Count(log, "\nstop "), starts+strings.Count(log, "\nstart ")
+	}
+	return stops, starts
+}
+
+// ArrangeFailover creates count volumes, so many for each pair of a primary and a standby.
+func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (f Failover) {
 	for i := range count {
 		volume := cloud.AddVolume(awssim.VolumeSpec{ID: fmt.Sprintf("vol-1%016x", i), FileSystem: "xfs"})
 		on := func(prefix string) map[string]any {
 			instance := fmt.Sprintf("%s%016x", prefix, i/perHost)
 			if i%perHost == 0 {
-				simguest.Install(cloud, cloud.AddInstance(awssim.InstanceSpec{ID: instance})).SetScriptTime(scriptTime)
+				guest := simguest.Install(cloud, cloud.AddInstance(awssim.InstanceSpec{ID: instance}))
+				guest.SetScriptTime(scriptTime)
+				f.guests = append(f.guests, guest)
 			}
 			device := fmt.Sprintf("/dev/sd%c", 'f'+i%perHost)
 			inputs := map[string]any{"volumeId": volume, "instanceId": instance, "device": device}
@@ -55,14 +72,14 @@ func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (primar
 			}
 			return inputs
 		}
-		primaries, standbys = append(primaries, on("i-1")), append(standbys, on("i-2"))
+		f.Primaries, f.Standbys = append(f.Primaries, on("i-1")), append(f.Standbys, on("i-2"))
 	}
-	return primaries, standbys
+	return f
 }
 
 // ArrangeService is ArrangeFailover for one server's disk, interface and registration, in the order of their moves.
-func (g Guard) ArrangeService(cloud *awssim.Region) (primary, standby []map[string]any) {
-	primary, standby = g.ArrangeFailover(cloud, 1, 1)
+func (g Guard) ArrangeService(cloud *awssim.Region) Failover {
+	f := g.ArrangeFailover(cloud, 1, 1)
 	nic := cloud.AddInterface(awssim.InterfaceSpec{ID: fmt.Sprintf("eni-1%016x", 0)})
 	service := cloud.AddService(awssim.ServiceSpec{ID: fmt.Sprintf("srv-%016x", 0)})
 	complete := func(joins []map[string]any) []map[string]any {
@@ -78,5 +95,6 @@ func (g Guard) ArrangeService(cloud *awssim.Region) (primary, standby []map[stri
 				"attributes": map[string]any{"AWS_INSTANCE_IPV4": "10.0.0.12"},
 			})
 	}
-	return complete(primary), complete(standby)
+	f.Primaries, f.Standbys = complete(f.Primaries), complete(f.Standbys)
+	return f
 }
