@@ -66,7 +66,7 @@ func New(options ...Option) (p.Provider, error) {
 	configured := typed
 	configured.CheckConfig, configured.DiffConfig, configured.Configure = checkConfig, diffConfig, pl.configure
 	movingIn := func(joins p.Provider) p.Provider { return migrate.Wrap(joins, pl.DefaultRegion) }
-	return cancellable(join.Wrap(configured, movingIn, bound)), nil
+	return cancellable(tellingOfMoves(join.Wrap(configured, movingIn, bound))), nil
 }
 
 func build(config *Config) (p.Provider, error) {
