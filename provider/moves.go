@@ -72,14 +72,19 @@ func (m *moves) explain(err error, properties property.Map) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	instance := input.Text(properties, instanceInput.Name)
-	var moved []string
+	arrived := map[string][]string{}
 	for device, way := range m.byDevice {
 		if way.from != "" && way.to != "" && way.from != way.to && (way.from == instance || way.to == instance) {
-			moved = append(moved, device+" to instance "+way.to)
+			arrived[way.to] = append(arrived[way.to], device)
 		}
 	}
-	if moved == nil {
+	if len(arrived) == 0 {
 		return err
+	}
+	var moved []string
+	for to, devices := range arrived {
+		slices.Sort(devices)
+		moved = append(moved, strings.Join(devices, ", ")+" to instance "+to)
 	}
 	slices.Sort(moved)
 	return errors.New(report.InsertAdvice(err.Error(),

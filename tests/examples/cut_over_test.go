@@ -95,7 +95,7 @@ func TestAFailureAtEachStepOfACutOverLeavesThePrimaryServingOrSaysWhereThingsAre
 			places{b, b, "", a}, []string{awssim.InterfaceA + " has left instance " + a + " and is attached nowhere"},
 		},
 		{
-			"the registration", false, refusing("RegisterInstance", "ResourceLimitExceeded"),
+			"the registration", true, refusing("RegisterInstance", "ResourceLimitExceeded"),
 			places{b, b, b, a}, []string{"register", b, "already moved", awssim.InterfaceA},
 		},
 		{

@@ -3,7 +3,6 @@ package scenarios
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 	"time"
 
@@ -230,6 +229,6 @@ func TestASecretInAMountStaysSecret(t *testing.T) {
 		"path": "/data", "services": []any{"db", harness.Secret("hush-hush")},
 	})})
 	for _, text := range []string{s.Preview("--diff").Output, s.UpFails().Output, s.Refresh().Output, s.State().Text} {
-		assert.False(t, strings.Contains(text, "hush"), text)
+		assert.NotContains(t, text, "hush")
 	}
 }
