@@ -1,8 +1,11 @@
 package ledger
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/shirou/gopsutil/v4/process"
 )
 
 // Mark sets or clears a mark, which unlike a note outlives its deployment. It is only a hint to look again, since the
@@ -21,6 +24,15 @@ func (l *Ledger) Mark(key string, set bool) {
 func (l *Ledger) IsMarked(key string) bool {
 	_, err := os.Stat(l.markFile(key))
 	return err == nil
+}
+
+// ForCommand returns a key that only one run of the CLI shares: its preview and its update.
+func ForCommand(key string) string {
+	var began int64 // in a container, every command can have the same process ID
+	if engine, err := process.NewProcess(int32(os.Getppid())); err == nil {
+		began, _ = engine.CreateTime()
+	}
+	return Digest(fmt.Sprint(os.Getppid(), began, key))
 }
 
 func (l *Ledger) markFile(key string) string {

@@ -117,7 +117,6 @@ func TestAnInstanceWhoseVolumeIsReplacedDeleteFirst(t *testing.T) {
 	together(t, cases{
 		"runs again if the attachment keeps its name": func(s *scenario) { runsAgain(s, "it") },
 		"runs again if the attachment is renamed":     func(s *scenario) { runsAgain(s, "renamed") },
-		// The engine tells a provider nothing more when the attachment has left the program.
 		"stays stopped if the attachment does not come back": func(s *scenario) {
 			attachment := before(s).Option("dependsOn", []any{s.ref("failure")})
 			o := s.attemptFails("up", harness.Program{
@@ -128,4 +127,24 @@ func TestAnInstanceWhoseVolumeIsReplacedDeleteFirst(t *testing.T) {
 			assert.Empty(s, s.cloud.Boots())
 		},
 	})
+}
+
+// Only the preview tells an attachment that has left the program from one that a failure has cut off.
+func TestAfterAPreviewAnInstanceStartsOnlyIfItsAttachmentHasLeftTheProgram(t *testing.T) {
+	s := alone(t)
+	attachment := stopping(volumes.at(s.ref("disk.output"), instanceA, 0))
+	s.up(harness.Program{"disk": standIn(awssim.VolumeA), "it": attachment})
+	s.scene.Declare(harness.Program{"disk": standIn(awssim.VolumeB)})
+	s.scene.Run("up")
+	assert.Empty(s, s.cloud.AllVolumeAttachments())
+	assert.Equal(s, awssim.Running, s.cloud.InstanceState(instanceA))
+
+	s.up(harness.Program{"disk": standIn(awssim.VolumeB), "it": attachment})
+	s.cloud.FailOperations(1, "ACCESS_DENIED", "refused for the test")
+	s.scene.Declare(harness.Program{
+		"disk": standIn(awssim.VolumeA), "failure": registrations.on(instanceA).Option("dependsOn", []any{s.ref("disk")}),
+		"it": attachment.Option("dependsOn", []any{s.ref("failure")}),
+	})
+	s.assertSays(s.scene.Fail("up").Warnings(), instanceA+" stays stopped")
+	assert.Equal(s, awssim.Stopped, s.cloud.InstanceState(instanceA))
 }

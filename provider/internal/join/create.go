@@ -15,7 +15,6 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
-	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 // locateTime bounds the read that explains a failure, which may come after the deadline.
@@ -157,16 +156,9 @@ func (m *middleware) tellOfLoss(ctx context.Context, c change, failure error) er
 			place += ", or attached nowhere if that attach has not finished"
 		}
 	}
-	var restore []string
-	for _, in := range c.resource.Bound {
-		if old := in.Effective(c.old.properties); in.Role == spec.Identity && in.Name != "region" &&
-			!in.Effective(c.next.properties).IsNull() && !old.Equals(in.Effective(c.next.properties)) {
-			restore = append(restore, in.Name+" to "+input.Show(c.old.properties.Get(in.Name)))
-		}
-	}
 	advice := fmt.Sprintf("The old attachment is gone: %s has left instance %s and %s. %s"+
 		"To go back, set %s and run `pulumi up`.", c.old.claims.Device, c.old.claims.Host, place, where.HostNote,
-		cmp.Or(strings.Join(restore, " and "), "the inputs as they were"))
+		c.resource.WayBack(c.old.properties, c.next.properties))
 	return errors.New(report.InsertAdvice(failure.Error(),
 		m.redactor(c.resource, c.old.properties, c.next.properties).Text(advice)))
 }

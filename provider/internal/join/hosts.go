@@ -8,6 +8,7 @@ import (
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
+	"github.com/awsattach/pulumi-awsattach/internal/ledger"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
@@ -47,6 +48,9 @@ func (m *middleware) afterLeaving(ctx context.Context, c change, logger p.Logger
 func (m *middleware) cancel(ctx context.Context) error {
 	d := m.deployment
 	d.end()
+	for _, c := range d.about(func(c *change) bool { return c.Dependent }, order.Everything) {
+		d.ledger.Mark(ledger.ForCommand(c.ID), ask(d, c.ID, order.Snapshot.Drops))
+	}
 	ctx, done := context.WithTimeout(ctx, shutdownTime)
 	defer done()
 	var telling sync.WaitGroup

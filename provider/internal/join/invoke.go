@@ -15,12 +15,7 @@ func (m *middleware) invoke(ctx context.Context, req p.InvokeRequest) (resp p.In
 	if function == nil {
 		return resp, fmt.Errorf("%s has no function %q", m.Name, req.Token)
 	}
-	// A filter may be left out. One that is given must not be empty, or it would match everything.
-	fields := function.Fields()
-	for i, field := range fields {
-		fields[i].Required = field.Required || field.Name != "region" && !req.Args.Get(field.Name).IsNull()
-	}
-	args, failures := input.NormalizeAll(fields, req.Args)
+	args, failures := input.NormalizeAll(function.Filters(req.Args), req.Args)
 	if len(failures) > 0 {
 		return p.InvokeResponse{Failures: failures}, nil
 	}

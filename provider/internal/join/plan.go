@@ -6,6 +6,7 @@ import (
 
 	p "github.com/pulumi/pulumi-go-provider"
 
+	"github.com/awsattach/pulumi-awsattach/internal/ledger"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
@@ -27,6 +28,7 @@ func (m *middleware) planReplacement(
 	c := m.changeTo(r, req.Urn, req.Inputs, func(c *change) {
 		c.old, c.Plan, c.logger = old, plan, p.GetLogger(context.WithoutCancel(ctx))
 		c.Dependent = c.Dependent || !fromProgram
+		c.Dropped = c.Dependent && d.ledger.IsMarked(ledger.ForCommand(c.ID))
 	})
 	if plan == order.CreateFirst || c.Dependent {
 		return plan, nil

@@ -1,9 +1,14 @@
 package spec
 
 import (
+	"cmp"
+	"strings"
+
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
+	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 )
 
 // Changes lists the differences between a state and new inputs, apart from a change of region.
@@ -62,4 +67,16 @@ func ChangeOf(have, want property.Value) p.PropertyDiff {
 	default:
 		return p.PropertyDiff{Kind: p.Update}
 	}
+}
+
+// WayBack words the edit that undoes a change of identity, such as `instanceId to "i-1"`.
+func (r *Resource) WayBack(state, inputs property.Map) string {
+	var restore []string
+	for _, in := range r.Bound {
+		if next := in.Effective(inputs); in.Role == Identity && in.Name != "region" &&
+			!next.IsNull() && !next.Equals(in.Effective(state)) {
+			restore = append(restore, in.Name+" to "+input.Show(state.Get(in.Name)))
+		}
+	}
+	return cmp.Or(strings.Join(restore, " and "), "the inputs as they were")
 }

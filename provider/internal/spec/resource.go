@@ -85,6 +85,16 @@ func (r *Resource) Fields() []input.Field {
 	return fields
 }
 
+// Filters is Fields for a function. A filter may be left out, but one that is given must not be empty,
+// or it would match everything.
+func (r *Resource) Filters(given property.Map) []input.Field {
+	fields := r.Fields()
+	for i, field := range fields {
+		fields[i].Required = field.Required || field.Name != "region" && !given.Get(field.Name).IsNull()
+	}
+	return fields
+}
+
 // IsJoined reports whether a state shows the join itself as complete.
 func (r *Resource) IsJoined(state property.Map) bool {
 	return input.Text(state, r.Progress) == r.CompleteValue

@@ -181,7 +181,7 @@ func (b *Board) Upcoming(host string, ended bool) (worst Upcoming) {
 		case c.Remote || !leaves && !arrives, !c.Declared && !leaves && b.hasSuccessor(c):
 		case arrives && c.Create == Failed, leaves && c.Delete == Failed && changed != nil:
 			worst = Abandoned
-		case c.Delete == Failed:
+		case c.Delete == Failed, ended && c.Dropped && !c.Declared && !leaves:
 		case ended:
 			worst = Abandoned
 		case c.Delete.isActive() || c.Create == Running || c.Delete != Queued && !c.Dependent:
@@ -193,11 +193,18 @@ func (b *Board) Upcoming(host string, ended bool) (worst Upcoming) {
 	return worst
 }
 
+// Drops reports whether a preview that has ended takes a dependent away for good. An update cannot show that:
+// one that fails before it gets to the resource looks the same.
+func (b *Board) Drops(c *Change) bool {
+	return c.Dependent && !c.Declared && c.Delete == Queued && !b.hasSuccessor(c)
+}
+
 // hasSuccessor reports whether a dependent has come back under another name, or in another process.
 func (b *Board) hasSuccessor(c *Change) bool {
 	return nil != b.find(c.New.Host, func(other *Change) bool {
 		takesItsPlace := other.Name == c.Name || same(other.New.Slot, c.Old.Slot) ||
 			other.New.Slot == "" && other.Plan == Create
-		return other.Declared && other.Kind == c.Kind && takesItsPlace && (!other.Remote || other.Create == Done)
+		return other.Declared && other.Kind == c.Kind && takesItsPlace &&
+			(!other.Remote || other.Create == Done || c.Delete == Queued)
 	})
 }

@@ -90,7 +90,8 @@ type Change struct {
 	Delete, Create Stage
 	Target         Target
 	// A Dependent is deleted ahead of another resource's replacement, before the program has Declared it.
-	Declared, Dependent bool
+	// It is Dropped if the preview has shown that the program no longer does.
+	Declared, Dependent, Dropped bool
 	// Forced is set if deleteBeforeReplace has overruled the plan.
 	Forced bool
 	// SuccessorFailed is set for a Remove whose resource has a new join that could not be finished.

@@ -221,6 +221,9 @@ func TestWhenAStoppedHostCanStart(t *testing.T) {
 		"nothing has changed on it":             {all(restore(stages(Failed, Queued))), false, Nothing},
 		"its new volume is being made":          {all(restore(dependent, deleted)), false, Pending},
 		"and never came":                        {all(restore(dependent, deleted)), true, Abandoned},
+		"or has left the program": {
+			all(restore(dependent, deleted, func(c *Change) { c.Dropped = true })), true, Nothing,
+		},
 		"or came under another name": {
 			all(restore(dependent, deleted), &Change{Name: "renamed", Declared: true, New: at("w h f"), Create: Done}), true, Nothing,
 		},
