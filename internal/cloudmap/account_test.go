@@ -3,6 +3,7 @@ package cloudmap
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -70,6 +71,12 @@ func (a *account) Warn(message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.warned = append(a.warned, message)
+}
+
+func (a *account) statusLines() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.statuses)
 }
 
 func (a *account) warnings() string {

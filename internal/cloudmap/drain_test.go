@@ -78,7 +78,7 @@ func TestADrainCountsFromWhenTheInstanceLeft(t *testing.T) {
 func TestADrainCountsDown(t *testing.T) {
 	onFakeClock(t, "12 s", func(a *account) {
 		require.NoError(a, Drain(a.ctx, 12*time.Second))
-		assert.Subset(a, a.statuses, []string{
+		assert.Subset(a, a.statusLines(), []string{
 			"deregistered; draining for 12s more (0s)",
 			"deregistered; draining for 7s more (5s)",
 			"deregistered; draining for 2s more (10s)",

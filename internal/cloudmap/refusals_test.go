@@ -108,8 +108,8 @@ func TestStatusLinesAreShortAndEndWithTheirID(t *testing.T) {
 
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		require.NotEmpty(a, a.statuses)
-		for _, line := range a.statuses {
+		require.NotEmpty(a, a.statusLines())
+		for _, line := range a.statusLines() {
 			assert.Regexp(a, `^[a-zA-Z,; ]{1,60}(: \S+)? \(\w+\)$`, line)
 		}
 	})

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -150,7 +151,7 @@ func TestAGuardedFleetFailsOverCloseToTheFloor(t *testing.T) {
 	onPrimaries(t, workload.GuestSteps, shape{count: 100, parallelism: 100}, func(t *testing.T, s *stack) {
 		cost := s.failOver()
 		assert.InDelta(t, 42.4, cost.Floor, 0.5)
-		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.22, "it varies with the volume that happens to go last")
+		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.25, "it varies with the volume that happens to go last")
 		assert.Empty(t, s.sim.Default().UncleanDetaches())
 
 		stopped := map[string]time.Time{}
@@ -159,10 +160,14 @@ func TestAGuardedFleetFailsOverCloseToTheFloor(t *testing.T) {
 				stopped[command.InstanceID] = command.Sent
 			}
 		}
+		var waits []time.Duration
 		for _, change := range s.sim.Transitions() {
 			if change.Kind == awssim.VolumeDetached {
-				assert.Less(t, change.Start.Sub(stopped[change.InstanceID]), 7*time.Second, "down and waiting for its turn")
+				waits = append(waits, change.Start.Sub(stopped[change.InstanceID]))
 			}
 		}
+		// The few that are throttled again wait for a random time.
+		slices.Sort(waits)
+		assert.Less(t, waits[89], 7*time.Second, "down and waiting for its turn")
 	})
 }

@@ -34,6 +34,7 @@ func TestLifecycle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j := arrange(t, endpoint)
 			s := harness.NewStack(t, harness.SandboxOptions{Endpoint: endpoint})
+			s.Setenv("AWSATTACH_SKIP_UNMOUNT", "all") // moto has no guests
 
 			s.Declare(harness.Program{"join": j.declared})
 			assert.Equal(t, map[string]string{"join": "create"}, s.Run("up").Changes())
@@ -51,6 +52,7 @@ func TestLifecycle(t *testing.T) {
 			importer.Declare(moved)
 			assert.Empty(t, importer.Preview().Changes())
 
+			importer.Setenv("AWSATTACH_SKIP_UNMOUNT", "all")
 			importer.Destroy()
 			assert.Empty(t, j.holders())
 			assert.Equal(t, map[string]string{"join": "delete"}, s.Refresh().Changes())
