@@ -106,8 +106,6 @@ func TestStatusLinesAreShortAndEndWithTheirID(t *testing.T) {
 		require.NoError(a, a.register(web, address))
 		require.Error(a, a.register(Join{"srv-0000000000000009", "web"}, address))
 
-		a.mu.Lock()
-		defer a.mu.Unlock()
 		require.NotEmpty(a, a.statusLines())
 		for _, line := range a.statusLines() {
 			assert.Regexp(a, `^[a-zA-Z,; ]{1,60}(: \S+)? \(\w+\)$`, line)

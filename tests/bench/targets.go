@@ -28,8 +28,8 @@ func guardedTable(r *results) string {
 	add("their service's stops and starts", "%.1f", restarts, hostJob, job{}, 2)
 	add("a disk, an interface, a registration: whole outage", "%.1f s", downtime, serviceJob, serviceJob, 0)
 	add("100 hosts: first call to last", "%.1f s", span, guardedFailoverJob, failoverJob, 0)
-	add("the same over the floor", "%.2f×", spanOverFloor, guardedFailoverJob, failoverJob, 1.15)
-	add("the same over a floor with no dry run of the detach", "%.2f×", spanOverLeanFloor, guardedFailoverJob, job{}, 0)
+	add("the same over the floor", "%.2f×", spanOverLeanFloor, guardedFailoverJob, failoverJob, 1.15)
+	add("the same over a floor with a dry run of each detach", "%.2f×", spanOverFloor, guardedFailoverJob, job{}, 0)
 	add("1,000 disks: plugin's peak memory", "%.0f MB", memory, memoryJob, job{}, 150)
 	return table([]string{"work", string(ours), string(peer), "target", "result"}, rows)
 }
