@@ -78,6 +78,7 @@ func lifecycle(t *testing.T, a *account) {
 	backend, web = backend.Option("import", nic), web.Option("import", a.dnsService+"/web-2")
 	up("import", "--skip-preview")
 
+	s.Setenv("AWSATTACH_SKIP_UNMOUNT", volume) // these instances cannot reach Systems Manager
 	a.pulumi(t, s, "destroy", "--skip-preview")
 	a.awaitVolumeOn(t, volume)
 	a.awaitInterfaceOn(t, nic, "")

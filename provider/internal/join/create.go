@@ -87,6 +87,7 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 			return err
 		})
 	})
+	m.deployment.update(c.ID, func(c *change) { c.errored = err != nil })
 	resp.Properties = r.Conceal(resp.Properties, req.Inputs)
 	if resp.PartialState != nil {
 		// The state may still hold the old values.

@@ -35,7 +35,7 @@ type change struct {
 	old, next end
 	// previewing is set during its preview, and blocked if that has found a holder in the way.
 	previewing, blocked bool
-	// errored is set if its Create has failed, also after the join was made.
+	// errored is set if its Create or Update has failed, also after the join was made.
 	errored bool
 }
 
