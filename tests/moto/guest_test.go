@@ -32,8 +32,8 @@ func testGuestStep(t *testing.T, endpoint string) {
 		Credentials:  credentials.NewStaticCredentialsProvider("test", "test", ""),
 	}).ListCommands(t.Context(), &ssm.ListCommandsInput{})
 	require.NoError(t, err)
-	require.Len(t, listed.Commands, 1)
-	sent := listed.Commands[0]
+	require.Len(t, listed.Commands, 8, "four tries of the step, and four of its withdrawal")
+	sent := listed.Commands[3]
 	assert.Equal(t, "AWS-RunShellScript", *sent.DocumentName)
 	assert.Empty(t, sent.Targets)
 	assert.Contains(t, sent.InstanceIds, instanceID) // moto reads no targets as every instance, and adds them
