@@ -12,13 +12,14 @@ PLUGIN := bin/pulumi-resource-awsattach
 NODE_MODULES := node_modules/.package-lock.json
 NODE_SDK := sdk/nodejs/bin/index.js
 GENERATED := schema.json sdk
+SWEEP := TestEveryOperation
 
 # The demo and `make install` use the CLI on PATH, or else the pinned one.
 USER_PULUMI := $(shell command -v pulumi)
 PULUMI := $(or $(USER_PULUMI),$(CURDIR)/bin/pulumi)
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-race test-kernel test-systemd test-live bench bench-postgres debian-guest lint generate check-generated dist npm-package wheel tools node-sdk
+.PHONY: build install demo test test-sweep test-race test-kernel test-systemd test-live bench bench-postgres debian-guest lint generate check-generated dist npm-package wheel tools node-sdk
 
 ## Using
 
@@ -36,15 +37,17 @@ demo: build $(if $(USER_PULUMI),,tools)
 # End-to-end tests spend much of their time waiting, so more run at once than
 # there are cores. They also read files that Go's test cache cannot see.
 test: build tools node-sdk
-	go test $(TESTFLAGS) -race ./internal/... ./provider/...
-	go test $(TESTFLAGS) -race ./tests/convergence -run Random -sequences 8
-	go test $(TESTFLAGS) -count=1 -p 2 -parallel 18 -timeout 30m ./cmd/... ./tests/...
+	go test $(TESTFLAGS) -count=1 -p 2 -parallel 18 -timeout 30m -skip $(SWEEP) \
+		./cmd/... ./internal/... ./provider/... ./tests/...
 	go test -C tools/sdkgen $(TESTFLAGS) -count=1 ./...
 
-# The fake-clock suites under the race detector, which `make test` has time only to sample. The
-# sweep is left to `make test`: it moves one resource at a time, so it has little to race with.
+# A fault at every call of every operation.
+test-sweep:
+	go test $(TESTFLAGS) -run $(SWEEP) ./tests/convergence
+
+# The sweep moves one resource at a time, so it has little to race with.
 test-race:
-	go test $(TESTFLAGS) -race -timeout 40m -skip TestEveryOperation ./tests/convergence ./tests/fleet
+	go test $(TESTFLAGS) -race -timeout 40m -skip $(SWEEP) ./internal/... ./provider/... ./tests/convergence ./tests/fleet
 
 # Boots Linux guests under QEMU. Needs Debian with the packages in tests/kernel/packages.txt.
 test-kernel: build tools
