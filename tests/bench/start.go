@@ -78,6 +78,10 @@ func (b *bench) startOnce(
 	}
 	seconds = time.Since(began).Seconds()
 
+	// The plugin only names its notes after the engine's address, so any will do.
+	if _, err := plugin.Handshake(ctx, &rpc.ProviderHandshakeRequest{EngineAddress: address}); err != nil {
+		return 0, err
+	}
 	if _, err := plugin.Configure(ctx, &rpc.ConfigureRequest{Args: &structpb.Struct{}}); err != nil {
 		return 0, err
 	}
