@@ -67,7 +67,7 @@ type Service struct {
 // New returns the Service for the client's region.
 func New(client Client, guests attachment.Guests) *Service {
 	s := &Service{client: client, instances: guests.Instances, guests: guests, turnstile: attachment.NewTurnstile()}
-	s.volumes = watch.New(instances.MaxFilterValues, s.fetch)
+	s.volumes = watch.New(instances.MaxFilterValues, s.fetch).Remembering()
 	s.recent = watch.NewRecent(s.volumes, func() *watch.Listing[*types.Volume] { return s.list() })
 	return s
 }

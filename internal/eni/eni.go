@@ -94,7 +94,7 @@ func (s *Service) watcher(
 		}
 		return found, err
 	}
-	return watch.New(instances.MaxFilterValues, fetch)
+	return watch.New(instances.MaxFilterValues, fetch).Remembering()
 }
 
 func (s *Service) list(filters ...types.Filter) *watch.Listing[*types.NetworkInterface] {

@@ -53,7 +53,7 @@ type Service struct {
 // New returns the Service for the client's region.
 func New(client Client, place string) *Service {
 	s := &Service{Place: place, client: client, power: map[string]*power{}}
-	s.instances = watch.New(MaxFilterValues, s.fetchInstances)
+	s.instances = watch.New(MaxFilterValues, s.fetchInstances).Remembering()
 	s.impaired = watch.NewRecent(watch.New(maxStatusIDs, s.fetchImpaired), func() *watch.Listing[*bool] {
 		return s.listImpaired(&ec2.DescribeInstanceStatusInput{MaxResults: aws.Int32(PageSize)})
 	})

@@ -40,6 +40,8 @@ type Watcher[K comparable, V any] struct {
 	fetch   Fetch[K, V]
 	maxKeys int
 	wake    chan struct{}
+	// remembers is off by default: a key or an answer can keep a whole operation from being freed.
+	remembers bool
 
 	mu      sync.Mutex
 	pending []*request[K, V]
@@ -65,6 +67,12 @@ type request[K comparable, V any] struct {
 // New returns a Watcher that passes at most maxKeys keys to one fetch.
 func New[K comparable, V any](maxKeys int, fetch Fetch[K, V]) *Watcher[K, V] {
 	return &Watcher[K, V]{fetch: fetch, maxKeys: maxKeys, wake: make(chan struct{}, 1)}
+}
+
+// Remembering makes a new Watcher keep its last answer for Latest.
+func (w *Watcher[K, V]) Remembering() *Watcher[K, V] {
+	w.remembers = true
+	return w
 }
 
 // Read returns the value of key, or the zero V if it does not exist. The answer
@@ -196,7 +204,9 @@ func (w *Watcher[K, V]) serve(batch []*request[K, V]) {
 
 	w.mu.Lock()
 	w.serving, w.roundTrip = 0, time.Since(began)
-	w.latest, w.latestAt = values, began
+	if w.remembers {
+		w.latest, w.latestAt = values, began
+	}
 	w.mu.Unlock()
 	for _, r := range batch {
 		r.value, r.err = values[r.key], err
