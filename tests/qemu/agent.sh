@@ -17,7 +17,7 @@ serve() {
 
 for number in 1 2 3; do
 	port=/dev/vport0p$number
-	until [ -e "$port" ]; do sleep 0.1; done
-	serve "/tmp/agent$number" <>"$port" >&0 &
+	# A port's node can appear before the driver lets it be opened.
+	until [ -c "$port" ] && serve "/tmp/agent$number" <>"$port" >&0; do sleep 0.1; done &
 done
 wait
