@@ -5,9 +5,11 @@ import (
 	"embed"
 	"encoding/base64"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -102,13 +104,23 @@ func (j *Job) probeScript() string {
 
 var commentsAndIndents = regexp.MustCompile(`(?m)^\t*(#.*\n|\n)?`)
 
+// shellCode has each file without its comments and indents. A script is built again for each job that joins it.
+var shellCode = sync.OnceValue(func() map[string]string {
+	code := map[string]string{}
+	_ = fs.WalkDir(shellFiles, ".", func(file string, _ fs.DirEntry, _ error) error {
+		source, _ := shellFiles.ReadFile(file) // a folder has none
+		code[file] = commentsAndIndents.ReplaceAllString(unixLines(string(source)), "")
+		return nil
+	})
+	return code
+})
+
 func library(files ...string) string {
-	text := []byte("#!/bin/sh\n")
+	text := []string{"#!/bin/sh\n"}
 	for _, file := range files {
-		source, _ := shellFiles.ReadFile(file) // a missing one fails every test
-		text = append(text, commentsAndIndents.ReplaceAll([]byte(unixLines(string(source))), nil)...)
+		text = append(text, shellCode()[file]) // a missing one fails every test
 	}
-	return string(text)
+	return strings.Join(text, "")
 }
 
 func (j *Job) shellFiles() []string {
