@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/shirou/gopsutil/v4/process"
 )
@@ -27,13 +28,15 @@ func (l *Ledger) IsMarked(key string) bool {
 }
 
 // ForCommand returns a key that only one run of the CLI shares: its preview and its update.
-func ForCommand(key string) string {
+func ForCommand(key string) string { return Digest(command() + key) }
+
+var command = sync.OnceValue(func() string {
 	var began int64 // in a container, every command can have the same process ID
 	if engine, err := process.NewProcess(int32(os.Getppid())); err == nil {
 		began, _ = engine.CreateTime()
 	}
-	return Digest(fmt.Sprint(os.Getppid(), began, key))
-}
+	return fmt.Sprint(os.Getppid(), began)
+})
 
 func (l *Ledger) markFile(key string) string {
 	if l.prefix == "" {
