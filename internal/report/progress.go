@@ -133,15 +133,6 @@ func Adopted(ctx context.Context, subject string, overwritten []string) {
 		subject, overwrite)
 }
 
-// WithoutStatus returns a context for work beside an operation's own, which may warn but leaves the status line alone.
-func WithoutStatus(ctx context.Context) context.Context {
-	p, ok := ctx.Value(progressKey{}).(*progress)
-	if !ok {
-		return ctx
-	}
-	return context.WithValue(ctx, progressKey{}, &progress{sink: p.sink, began: p.began, ended: true})
-}
-
 // Behind returns a context for work that begins beside an operation's own, and gets the status line at takeOver.
 func Behind(ctx context.Context) (_ context.Context, takeOver func()) {
 	front, ok := ctx.Value(progressKey{}).(*progress)
