@@ -75,7 +75,11 @@ func testHeldDiskStays(t *testing.T, r *rig) {
 		"data": mounted(data, harness.Props{"path": "/srv/data", "services": []any{"test-app"}}),
 		"log":  mounted(log, harness.Props{"path": "/srv/log", "services": []any{"test-app"}}),
 	})
+	// The first disk puts systemd's reload off for 15 s, here for over an hour. The update must not wait for that.
+	r.on(`cd /usr/local/bin
+		printf '#!/bin/sh\n[ "$1" != 15 ] || set 4321\nexec /bin/sleep "$@"\n' >sleep; chmod +x sleep`)
 	r.Up()
+	r.on("rm /usr/local/bin/sleep; pkill -fx '/bin/sleep 4321'")
 	files := r.ourFiles(r.primary)
 
 	r.on("hold 'cd /srv/log'")

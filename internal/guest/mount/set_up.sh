@@ -24,7 +24,7 @@ set_up_mount() {
 		reload
 		return 1
 	fi
-	if [ "$sibling_is_due" = yes ]; then reload_after sleep 15; else reload || return; fi
+	if [ "$sibling_is_due" = yes ]; then reload_after "sleep 15"; else reload || return; fi
 	[ "$mount_size" -gt 0 ] || return 0
 	if ! has_its_size; then
 		outcome=too-small

@@ -49,11 +49,7 @@ put_units_aside() {
 		remove_file "$file"
 	done
 	# The disk is hidden, so the unit can do nothing until then.
-	reload_after await_script
-}
-
-await_script() {
-	while kill -0 $$; do sleep 0.2; done
+	reload_after "while kill -0 $$; do sleep 0.2; done"
 }
 
 undo_take_down() {

@@ -73,13 +73,14 @@ reload() {
 	refusal=$(systemctl daemon-reload 2>&1) || fail "systemd did not reload: $refusal" "Check the instance's journal."
 }
 
-# Reloads once a command has returned, unless another job has meanwhile. A reload is the slowest
+# Reloads once a line of shell has run, unless another job has meanwhile. A reload is the slowest
 # thing that we do, and holds up every systemctl, so it is kept out of a failover's outage.
 reload_after() {
 	[ "$unloaded" != nothing ] || return 0
 	unloaded=nothing
 	: >"$state/reload-due"
-	{ "$@"; rm "$state/reload-due" && systemctl daemon-reload; } </dev/null >/dev/null 2>&1 &
+	# A subshell would keep this shell's saved copy of the agent's pipe, and the agent waits until that is closed.
+	/bin/sh -c "$1; rm $state/reload-due && systemctl daemon-reload" </dev/null >/dev/null 2>&1 &
 }
 
 # write_guard SERVICE VOLUME PATH. RequiresMountsFor orders the boot, but means nothing once the mount unit is gone.
