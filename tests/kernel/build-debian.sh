@@ -12,15 +12,14 @@ inputs=$(cat "$here/build-debian.sh" "$here/tools.sh" "$here/../qemu/agent.sh" "
 [ "$(cat inputs 2>/dev/null)" != "$inputs" ] || exit 0
 [ "$(id -u)" -eq 0 ] || exec sudo "$here/build-debian.sh" "$kernel" "$PWD"
 
-if [ ! -d tree ]; then
+packages=systemd-sysv,udev,kmod,procps,e2fsprogs,xfsprogs,cloud-guest-utils,fdisk,iproute2,gawk,postgresql
+if [ "$(cat packages 2>/dev/null)" != "$packages" ]; then
 	suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 	# shellcheck disable=SC2016 # the fields are apt's
 	source=$(apt-get indextargets --format '$(REPO_URI)' "Release: $suite" 'Origin: Debian' | head -n 1)
-	rm -rf bootstrapping
-	debootstrap --variant=minbase \
-		--include=systemd-sysv,udev,kmod,procps,e2fsprogs,xfsprogs,cloud-guest-utils,fdisk,iproute2,postgresql \
-		"$suite" bootstrapping "${source:?run apt-get update first}" >bootstrap.log
-	mv bootstrapping tree
+	rm -rf tree packages
+	debootstrap --variant=minbase --include="$packages" "$suite" tree "${source:?run apt-get update first}" >bootstrap.log
+	echo "$packages" >packages
 fi
 rm -rf tree/var/cache/apt/* tree/var/lib/apt/lists/* tree/usr/share/doc tree/usr/share/locale tree/usr/lib/modules
 cp -a "$kernel/unpacked/lib/modules" tree/usr/lib/
@@ -28,6 +27,7 @@ cp "$kernel/vmlinuz" .
 cp "$here/tools.sh" "$here/../qemu/agent.sh" tree/
 echo 'PARTUUID=0000a11a-01 / ext4 defaults 0 0' >tree/etc/fstab
 echo guest >tree/etc/hostname
+ln -sf /usr/bin/mawk tree/etc/alternatives/awk # Debian's usual one
 echo '127.0.0.1 localhost guest' >tree/etc/hosts
 
 # An ordinary service, as the real agent is: it does not run in emergency mode.

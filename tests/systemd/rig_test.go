@@ -34,6 +34,9 @@ func TestMain(m *testing.M) {
 // TestDebian boots two guests for all of its tests, since a boot costs more than most of them.
 func TestDebian(t *testing.T) {
 	a, b := bootPair(t)
+	// Amazon Linux and RHEL have these in place of Debian's dash and mawk.
+	_, err := b.Sh("ln -sf bash /usr/bin/sh; ln -sf gawk /usr/bin/awk")
+	require.NoError(t, err)
 	t.Run("PostgreSQL", func(t *testing.T) { testPostgreSQL(t, newRig(t, a, b)) })
 	t.Run("a standby is proved first", func(t *testing.T) { testStandbyIsProved(t, newRig(t, a, b)) })
 	t.Run("one guest", func(t *testing.T) {
