@@ -188,3 +188,21 @@ func TestThrottlingIsNoFailureBeforeTheDeadline(t *testing.T) {
 		})
 	}
 }
+
+func TestATimeoutAfterAnothersFailureStillNamesItsOwnHolder(t *testing.T) {
+	for _, gap := range []time.Duration{200 * time.Millisecond, time.Second, 1800 * time.Millisecond, 4 * time.Second} {
+		onFakeClock(t, gap.String(), func(t *testing.T, s *stack) {
+			s.config["skipUnmount"] = true
+			require.NoError(t, s.up(disksOn(awssim.InstanceA)))
+			holders := map[string]string{"/dev/sdf": s.addDevice(volumeType), "/dev/sdg": s.addDevice(volumeType)}
+			for device, holder := range holders {
+				s.cloud.AttachVolume(holder, awssim.InstanceB, device)
+			}
+			s.timeout, s.pace = 12, gap
+			err := s.up(disksOn(awssim.InstanceB))
+			for _, holder := range holders {
+				assert.ErrorContains(t, err, holder)
+			}
+		})
+	}
+}

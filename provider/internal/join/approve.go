@@ -52,13 +52,10 @@ func (m *middleware) approve(ctx context.Context, c change) (heir string, err er
 		case verdict.Action == order.Skip:
 			return about.Name, nil
 		case verdict.Action == order.Refuse:
-			problem := &report.Problem{
-				Cause: naming(wording[verdict.Reason].cause, about), Advice: wording[verdict.Reason].advice,
+			words := wording[verdict.Reason]
+			return "", &report.Problem{
+				Cause: naming(words.cause, about), Advice: strings.TrimSpace(words.advice + " " + inspections[c.ID].heldUp),
 			}
-			if own := inspections[c.ID].worst; own != nil {
-				problem.Advice += " This resource was held up too: " + own.Err().Error()
-			}
-			return "", problem
 		case verdict.Action == order.Go:
 			return "", m.evictHolders(ctx, c.ID)
 		}
@@ -87,7 +84,7 @@ func (d *deployment) awaitVerdict(
 		if verdict.Action != order.Wait {
 			return true
 		}
-		report.Waiting(ctx, naming(wording[verdict.Reason].status, about), "")
+		report.Waiting(ctx, naming(wording[verdict.Reason].status, about), own.heldUp)
 		verdict.Action, about = order.Inspect, own.change
 		return own.Declared && time.Since(own.readAt) > freshFor
 	})
@@ -117,7 +114,8 @@ type inspection struct {
 	poll              watch.Poll
 	readAt            time.Time
 	rehearsed, exists bool
-	worst             *report.Obstacle
+	// heldUp tells of its own obstacle, for an error that is about another resource.
+	heldUp string
 }
 
 // inspect reads a target once more, and fails if something has been in its way for too long.
@@ -147,13 +145,14 @@ func (m *middleware) inspect(ctx context.Context, i *inspection) error {
 	}
 
 	worst := report.Worst(d.judge(i.change, found.Obstacles, order.Waiting))
-	if i.worst = worst; worst == nil {
+	if i.heldUp = ""; worst == nil {
 		return nil
 	}
 	limit, othersMayHelp := watch.WaitLimit(worst, true), worst.Severity == report.Held && len(worst.Holders) > 0
 	if othersMayHelp {
 		worst.Advice += parallelAdvice
 	}
+	i.heldUp = "This resource was held up too: " + worst.Err().Error()
 	i.poll.Saw(worst.Cause)
 	// While other changes finish, the engine is still on its way to the holder.
 	if i.poll.Confirmed(limit) && ask(d, i.ID, func(s order.Snapshot, _ *order.Change) bool {
