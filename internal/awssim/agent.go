@@ -60,7 +60,7 @@ func (r *Region) contactAgent(instanceID string) {
 		case !c.Ended.IsZero():
 		case c.unreported != nil:
 			r.endCommand(c, *c.unreported)
-		case c.Started.IsZero() && !r.sim.now.Before(c.deliverable):
+		case c.isDue(r.sim.now):
 			if i.guest == nil && r.sim.newGuest != nil {
 				i.guest = r.sim.newGuest(r, instanceID)
 			}

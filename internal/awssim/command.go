@@ -2,6 +2,7 @@ package awssim
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -31,8 +32,10 @@ type Command struct {
 
 type command struct {
 	Command
-	// details is the StatusDetails of a command that timed out.
-	details          string
+	rollout *rollout
+	// details is the StatusDetails, where that differs from the status.
+	details string
+	// deliverable is zero until the command's round has come.
 	deliverable      time.Time
 	executionTimeout time.Duration
 	// kill ends the context of the script while it runs, and killedAs is the status that it was killed for.
@@ -62,10 +65,18 @@ func (r *Region) Commands() []Command {
 
 // queueCommand accepts a command. AWS gives up on it when both of its timeouts have passed.
 func (r *Region) queueCommand(c *command, deliveryTimeout time.Duration) {
-	delay := r.sim.options.Latencies.Command
-	c.Status, c.Result, c.Sent, c.deliverable = CommandPending, noResult, r.sim.now, r.sim.now.Add(delay)
+	c.Status, c.Result, c.Sent = CommandPending, noResult, r.sim.now
 	i := r.instances.get(c.InstanceID)
 	r.commands, i.commands = append(r.commands, c), append(i.commands, c)
+	c.rollout.unsent = append(c.rollout.unsent, c)
+	r.sim.after(deliveryTimeout+c.executionTimeout, func() {
+		r.endCommand(c, outcome{CommandTimedOut, "DeliveryTimedOut", noResult})
+	})
+}
+
+func (r *Region) sendToAgent(c *command) {
+	delay := r.sim.options.Latencies.Command
+	c.deliverable = r.sim.now.Add(delay)
 	r.sim.after(delay, func() {
 		r.contactAgent(c.InstanceID)
 		switch {
@@ -76,9 +87,11 @@ func (r *Region) queueCommand(c *command, deliveryTimeout time.Duration) {
 			c.Status = CommandDelayed
 		}
 	})
-	r.sim.after(deliveryTimeout+c.executionTimeout, func() {
-		r.endCommand(c, outcome{CommandTimedOut, "DeliveryTimedOut", noResult})
-	})
+}
+
+// isDue tells whether a command is waiting for its agent to take it.
+func (c *command) isDue(now time.Time) bool {
+	return c.Started.IsZero() && !c.deliverable.IsZero() && !now.Before(c.deliverable)
 }
 
 func (r *Region) runCommand(c *command, guest Guest) {
@@ -86,6 +99,7 @@ func (r *Region) runCommand(c *command, guest Guest) {
 		return
 	}
 	c.Status, c.Started = CommandInProgress, r.sim.now
+	r.advance(c.rollout)
 	if guest == nil {
 		r.endCommand(c, outcome{status: CommandSuccess})
 		return
@@ -143,6 +157,8 @@ func (r *Region) endCommand(c *command, o outcome) {
 	if c.Ended.IsZero() {
 		c.Status, c.details, c.Result, c.Ended = o.status, o.details, o.result, r.sim.now
 		r.finished(CommandEnded, c.ID, c.InstanceID, c.Sent)
+		c.rollout.unsent = slices.DeleteFunc(c.rollout.unsent, func(other *command) bool { return other == c })
+		r.advance(c.rollout)
 	}
 }
 
@@ -152,11 +168,11 @@ func (r *Region) cancelCommand(c *command) {
 		return
 	}
 	c.Status = CommandCancelling
+	online := r.agentOf(c.InstanceID) == AgentOnline
 	switch {
-	case r.agentOf(c.InstanceID) != AgentOnline:
-	case c.Started.IsZero():
+	case c.deliverable.IsZero(), online && c.Started.IsZero():
 		r.endCommand(c, outcome{status: CommandCancelled, result: noResult})
-	default:
+	case online:
 		c.killAs(CommandCancelled)
 	}
 }

@@ -10,6 +10,9 @@ const maxLaunch = 1000
 
 func (q *request) stopInstances(x *xmlWriter) error {
 	return q.changeStates(x, func(id string) error {
+		if q.params.flag("SkipOsShutdown") {
+			return q.cutPower(id, q.params.flag("Force"))
+		}
 		if !q.params.flag("Hibernate") {
 			return q.beginStop(id, shutDown, q.params.flag("Force"))
 		}

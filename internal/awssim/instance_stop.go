@@ -1,6 +1,9 @@
 package awssim
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // autoScalingPatience is how long a group takes to notice a stopped member.
 const autoScalingPatience = 2 * time.Minute
@@ -62,6 +65,23 @@ func (r *Region) beginStop(id string, reason stateReason, force bool) error {
 		return refuse("IncorrectInstanceState",
 			"This instance '%s' is not in a state from which it can be stopped.", id)
 	}
+	return nil
+}
+
+// cutPower is a stop that does not shut the guest down. One that is stuck in the host still needs force.
+func (r *Region) cutPower(id string, force bool) error {
+	before := r.instances.get(id).State
+	if err := r.beginStop(id, shutDown, force); err != nil || before == Stopped {
+		return err
+	}
+	cut := PowerCut{InstanceID: id, At: r.sim.now, Forced: force}
+	for _, a := range r.volumesAttachedTo(id) {
+		if a.mounted && a.VolumeID != r.instances.get(id).rootVolume {
+			cut.Mounted = append(cut.Mounted, a.VolumeID)
+		}
+	}
+	slices.Sort(cut.Mounted)
+	r.powerCuts = append(r.powerCuts, cut)
 	return nil
 }
 

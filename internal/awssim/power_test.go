@@ -1,7 +1,9 @@
 package awssim_test
 
 import (
+	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
@@ -52,6 +54,40 @@ func TestStopsAndStarts(t *testing.T) {
 		}
 		require.Empty(w, w.askStop(instanceA, ec2.StopInstancesInput{Force: new(true)}))
 		w.expectPower(instanceA, "stopped", "Client.UserInitiatedShutdown")
+	})
+	powerOff := ec2.StopInstancesInput{Force: new(true), SkipOsShutdown: new(true)}
+	simulate(t, "a stop that skips the shutdown ends scripts and unmounts nothing", func(w *world) {
+		w.AttachVolume(volumeA, instanceA, "/dev/sdf")
+		w.Mount(volumeA, instanceA)
+		var killed time.Time
+		w.SetGuest(instanceA, guestFunc(func(ctx context.Context, script string) awssim.CommandResult {
+			defer func() { killed = time.Now() }()
+			return endless(ctx, script)
+		}))
+		w.expectCommand(w.send("sleep"), time.Second, "InProgress")
+		asked := time.Now()
+		require.Empty(w, w.askStop(instanceA, powerOff))
+		synctest.Wait()
+		require.Equal(w, asked, killed)
+		w.expectPower(instanceA, "stopped", "Client.UserInitiatedShutdown")
+		require.Empty(w, w.askStop(instanceA, powerOff))
+		require.Equal(w, []awssim.PowerCut{{InstanceID: instanceA, At: asked, Forced: true, Mounted: []string{volumeA}}}, w.PowerCuts())
+	})
+	simulate(t, "a forced stop that skips the shutdown ends one that hangs", func(w *world) {
+		w.SetStuckStop(instanceA, true)
+		w.BeginStopInstance(instanceA)
+		w.expectPower(instanceA, "stopping", "Client.UserInitiatedShutdown")
+		require.Empty(w, w.askStop(instanceA, powerOff))
+		w.expectPower(instanceA, "stopped", "Client.UserInitiatedShutdown")
+	})
+	simulate(t, "a dry run of a stop checks the permission alone", func(w *world) {
+		dry := powerOff
+		dry.DryRun = new(true)
+		require.Equal(w, "DryRunOperation", w.askStop(instanceA, dry))
+		w.sim.Deny("StopInstances")
+		require.Equal(w, "UnauthorizedOperation", w.askStop(instanceA, dry))
+		w.expectPower(instanceA, "running", "")
+		require.Empty(w, w.PowerCuts())
 	})
 	simulate(t, "a start is refused, or falls back, and only one that works is a boot", func(w *world) {
 		w.StopInstance(instanceA)

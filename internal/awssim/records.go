@@ -76,6 +76,21 @@ type EarlyStart struct {
 	Detaching []string
 }
 
+// PowerCut is an accepted stop with SkipOsShutdown set, of an instance that had not stopped yet.
+type PowerCut struct {
+	InstanceID string
+	At         time.Time
+	Forced     bool
+	// Mounted lists, sorted, the volumes beside its root volume that the guest had no chance to unmount.
+	Mounted []string
+}
+
+// PowerCuts returns every stop so far that skipped the guest's shutdown.
+func (r *Region) PowerCuts() []PowerCut {
+	defer r.sim.enter()()
+	return slices.Clone(r.powerCuts)
+}
+
 // Transitions returns the changes that have finished, in that order.
 func (s *Sim) Transitions() []Transition {
 	defer s.enter()()

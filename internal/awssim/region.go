@@ -44,6 +44,7 @@ type Region struct {
 	forcedDetaches  []ForcedDetach
 	uncleanDetaches []UncleanDetach
 	earlyStarts     []EarlyStart
+	powerCuts       []PowerCut
 	boots           []Boot
 	commands        []*command
 }

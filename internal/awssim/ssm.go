@@ -59,6 +59,10 @@ func (q *request) sendCommand() (document, error) {
 	if err != nil {
 		return nil, err
 	}
+	rounds, err := newRollout(p, len(ids))
+	if err != nil {
+		return nil, err
+	}
 	for _, id := range ids {
 		if q.instances.see(id, q.view) == nil || q.agentOf(id) == AgentUnregistered {
 			return nil, refuse("InvalidInstanceId",
@@ -74,8 +78,10 @@ func (q *request) sendCommand() (document, error) {
 		q.queueCommand(&command{
 			Command:          Command{ID: commandID, InstanceID: id, Comment: p["Comment"], Script: script},
 			executionTimeout: time.Duration(executionTimeout) * time.Second,
+			rollout:          rounds,
 		}, time.Duration(timeout)*time.Second)
 	}
+	q.advance(rounds)
 	return document{"Command": document{
 		"CommandId": commandID, "DocumentName": shellDocument, "Comment": p["Comment"], "InstanceIds": ids,
 		"Status": CommandPending, "StatusDetails": CommandPending, "TargetCount": len(ids), "TimeoutSeconds": timeout,
@@ -149,7 +155,8 @@ func truncate(text string, limit int, notice string) string {
 
 func (q *request) cancelCommands() (document, error) {
 	ids, found := q.params.list("InstanceIds"), false
-	for _, c := range q.commands {
+	// Backwards, or the end of one round would send the next before that is cancelled.
+	for _, c := range slices.Backward(q.commands) {
 		if c.ID != q.params["CommandId"] {
 			continue
 		}

@@ -24,6 +24,10 @@ type VolumeSpec struct {
 	Marketplace bool
 	// Snapshot is the ID of the one that the volume was made from.
 	Snapshot string
+	// SourceVolume is the ID of the one that CopyVolumes made this a copy of.
+	SourceVolume string
+	// Age is how long before it was added the volume was created.
+	Age time.Duration
 	// FileSystem, such as "xfs", is what a modelled guest finds on the volume. AWS does not know it.
 	FileSystem string
 	// KMSKey is the ARN of the key that encrypts the volume.
@@ -42,7 +46,7 @@ type VolumeSpec struct {
 
 type volume struct {
 	VolumeSpec
-	created     time.Time
+	added       time.Time
 	attachments []volumeAttachment
 	// targetGiB is that of the last resize, which is "modifying" until the volume has that size.
 	targetGiB int

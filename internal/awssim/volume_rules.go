@@ -54,7 +54,7 @@ func (r *Region) checkVolumeAttach(a VolumeAttachment) error {
 		return refuse("VolumeInUse", "%s is already attached to an instance", v.ID)
 	case v.state() != "available" && v.state() != "in-use":
 		return refuse("IncorrectState", "%s is not 'available'.", v.ID)
-	case r.sim.now.Before(v.created.Add(v.ModifyingFor)):
+	case r.sim.now.Before(v.added.Add(v.ModifyingFor)):
 		return refuse("OperationNotPermitted",
 			"Cannot attach volume %s when it is in modification state: MODIFYING", v.ID)
 	case v.KeyRevoked:

@@ -166,3 +166,14 @@ func TestVolumes(t *testing.T) {
 		require.NoError(w, awssim.Try(func() { w.AttachVolume(volumeA, instanceA, "/dev/sdf") }))
 	})
 }
+
+func TestVolumeOrigin(t *testing.T) {
+	simulate(t, "a copy names its source, and an old volume its age", func(w *world) {
+		const age = 30 * 24 * time.Hour
+		old := w.volume(w.AddVolume(awssim.VolumeSpec{SourceVolume: volumeA, Age: age}))
+		require.Equal(w, new(volumeA), old.SourceVolumeId)
+		require.Equal(w, age, time.Since(*old.CreateTime))
+		require.Nil(w, w.volume(volumeA).SourceVolumeId)
+		require.Zero(w, time.Since(*w.volume(volumeA).CreateTime))
+	})
+}
