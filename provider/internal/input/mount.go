@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -17,23 +18,27 @@ const (
 	maxUnitStem   = 200
 	maxMountItems = 32
 	maxVolumeGiB  = 64 * 1024
+	// The next number is -1 to chown, which then changes nothing.
+	maxOwnerID uint64 = 1<<32 - 2
 )
 
 // Mount normalizes a volume's mount.
-var Mount = Object([]Field{
+var Mount = matchFormatOptions(Object([]Field{
 	{Name: "path", Normalize: Textual(maxUnitStem, mountPath), Required: true, OtherNames: []string{"mountPoint"}},
 	{Name: "fileSystem", Normalize: Textual(MaxShown, fileSystem), OtherNames: []string{"fsType", "type", "format"}},
 	{Name: "options", Normalize: words(",", mountOption), OtherNames: []string{"mountOptions"}},
 	{Name: "owner", Normalize: Quoted(Textual(MaxShown, owner)), OtherNames: []string{"user"}},
 	{Name: "services", Normalize: words(", \t\r\n", unitName), OtherNames: []string{"service", "units"}},
 	{Name: "size", Normalize: WholeNumber(1, maxVolumeGiB), OtherNames: []string{"sizeGiB"}},
-})
+}))
 
 var (
-	errNotForUnits = errors.New(`but systemd would misread a $, a \ or a control character there`)
-	escapedInUnits = regexp.MustCompile(`[^A-Za-z0-9:_./]`)
-	ownerPattern   = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@$-]*(:[\pL\pN_][\pL\pN_.@$-]*)?$`)
-	unitPattern    = regexp.MustCompile(`^[\w:][\w:.\\-]*(@[\w:.\\@-]+)?$`)
+	errNotForUnits  = errors.New(`but systemd would misread a $, a \ or a control character there`)
+	escapedInUnits  = regexp.MustCompile(`[^A-Za-z0-9:_./]`)
+	ownerPattern    = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@$-]*(:[\pL\pN_][\pL\pN_.@$-]*)?$`)
+	unitPattern     = regexp.MustCompile(`^[\w:][\w:.\\-]*(@[\w:.\\@-]+)?$`)
+	templatePattern = regexp.MustCompile(
+		`@(\.(service|socket|timer|path|target|mount|automount|device|swap|slice|scope))?$`)
 )
 
 func suitsUnitFile(text string) bool {
@@ -85,12 +90,24 @@ func owner(typed string) (string, error) {
 	if !ownerPattern.MatchString(typed) {
 		return "", errors.New("but has to be a user or user:group, by name or number")
 	}
-	return typed, nil
+	parts := strings.Split(typed, ":")
+	for i, part := range parts {
+		if strings.Trim(part, "0123456789") != "" {
+			continue
+		}
+		// Some tools read a leading zero as octal.
+		id, err := strconv.ParseUint(part, 10, 64)
+		if err != nil || id > maxOwnerID {
+			return "", fmt.Errorf("but the number of a user or a group is at most %d", maxOwnerID)
+		}
+		parts[i] = strconv.FormatUint(id, 10)
+	}
+	return strings.Join(parts, ":"), nil
 }
 
 func unitName(typed string) (string, error) {
 	switch {
-	case strings.HasSuffix(strings.TrimSuffix(typed, ".service"), "@"):
+	case templatePattern.MatchString(typed):
 		return "", errors.New("which is a template; name one of its instances, such as postgresql@15-main")
 	case !unitPattern.MatchString(typed):
 		return "", errors.New("which is not the name of a systemd unit, such as postgresql@15-main")
