@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	deviceTaken = "Choose another device, or detach the volume that has it. After a forced detach, " +
-		"a name can stay taken until the instance is stopped and started."
+	// DescribeInstances lists no instance store disks.
+	deviceTaken = "No volume has that name, so an instance store disk probably does: set device to another, " +
+		"or leave it out. After a forced detach, a name can also stay taken until the instance is stopped and started."
 	stopFirst = "A volume with Marketplace codes attaches and detaches only while the instance is stopped: stop it, and run this again."
 	checkIDs  = "Check volumeId, instanceId, the region and the credentials."
 )
