@@ -12,7 +12,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
-var shifts = flag.Int("shifts", 2, "how many times each list gains or loses a node")
+var shifts = flag.Int("shifts", 4, "how many times each list gains or loses a node")
 
 // eightWorkers is the engine's default on two cores.
 const eightWorkers = "--parallel=8"
@@ -71,7 +71,7 @@ func TestAListThatShiftsKeepsWhatItStillDeclares(t *testing.T) {
 
 func TestAListThatShiftsWithDeleteBeforeReplaceKeepsWhatItStillDeclares(t *testing.T) {
 	all := cases{}
-	all.each([]kind{volumes, registrations}, "", func(s *scenario, k kind) {
+	all.each(allKinds, "", func(s *scenario, k kind) {
 		n := s.nodes(k, 6)
 		s.up(list(n...))
 		o := s.attemptFails("up", withOption(list(n[1:]...), "deleteBeforeReplace", true), "--parallel=4")
