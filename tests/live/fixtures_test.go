@@ -97,12 +97,10 @@ func (a *account) roles() []*string {
 	return []*string{&a.primary, &a.standby, &a.host, &a.neighbour, &a.spare}
 }
 
-func (a *account) createInstances() error {
-	images, err := a.ec2.DescribeImages(a.ctx, &ec2.DescribeImagesInput{Owners: []string{"amazon"}, Filters: filter("name", "al2023-ami-2023.*-x86_64")})
-	if err != nil || len(images.Images) == 0 {
-		return cmp.Or(err, errors.New("the region has no image of Amazon Linux 2023"))
+func (a *account) createInstances() (err error) {
+	if a.image, err = a.findImage("al2023-ami-2023.*-x86_64", "amazon"); err != nil {
+		return err
 	}
-	a.image = slices.MaxFunc(images.Images, func(x, y types.Image) int { return cmp.Compare(*x.CreationDate, *y.CreationDate) })
 	launched, err := a.launch(ec2.RunInstancesInput{SubnetId: &a.home.id}, len(a.roles()))
 	for i, instance := range launched {
 		*a.roles()[i] = *instance.InstanceId
@@ -112,7 +110,8 @@ func (a *account) createInstances() error {
 
 func (a *account) launch(input ec2.RunInstancesInput, count int) ([]types.Instance, error) {
 	// The smallest type that takes two more interfaces.
-	input.InstanceType, input.ImageId = types.InstanceTypeT3Small, a.image.ImageId
+	input.InstanceType = cmp.Or(input.InstanceType, types.InstanceTypeT3Small)
+	input.ImageId = cmp.Or(input.ImageId, a.image.ImageId)
 	input.MinCount, input.MaxCount = new(int32(count)), new(int32(count))
 	input.TagSpecifications = a.tags(types.ResourceTypeInstance, types.ResourceTypeVolume, types.ResourceTypeNetworkInterface)
 	launched, err := create(a, a.ec2.RunInstances, &input)

@@ -29,15 +29,16 @@ func (a *account) pulumi(t *testing.T, s *harness.Stack, args ...string) *harnes
 	return result
 }
 
-func lifecycle(t *testing.T, a *account) {
-	newStack := func() *harness.Stack {
-		s := harness.NewStack(t, harness.SandboxOptions{Endpoint: aws.ToString(a.config.BaseEndpoint)})
-		if a.config.BaseEndpoint == nil {
-			s.Unsetenv("AWS_ENDPOINT_URL")
-		}
-		return s
+func (a *account) newStack(t *testing.T) *harness.Stack {
+	s := harness.NewStack(t, harness.SandboxOptions{Endpoint: aws.ToString(a.config.BaseEndpoint)})
+	if a.config.BaseEndpoint == nil {
+		s.Unsetenv("AWS_ENDPOINT_URL")
 	}
-	s := newStack()
+	return s
+}
+
+func lifecycle(t *testing.T, a *account) {
+	s := a.newStack(t)
 	volume, nic := a.newVolume(t, a.home, false), a.newInterface(t, a.home)
 	values := map[string]string{"AWS_INSTANCE_IPV4": "10.0.0.10", "role": "primary"}
 	data := harness.Volume(harness.Props{"volumeId": volume, "instanceId": a.primary, "device": "/dev/sdf"})
@@ -73,7 +74,7 @@ func lifecycle(t *testing.T, a *account) {
 	a.awaitRegistration(t, a.dnsService, "web-1", nil)
 
 	// A new stack imports the three without the stop, so that its destroy detaches from a running guest.
-	s = newStack()
+	s = a.newStack(t)
 	data = data.With("stopInstanceBeforeDetaching", nil).With("startInstanceAfterDetaching", nil).Option("import", volume)
 	backend, web = backend.Option("import", nic), web.Option("import", a.dnsService+"/web-2")
 	up("import", "--skip-preview")

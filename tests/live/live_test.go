@@ -20,6 +20,7 @@ func TestAWS(t *testing.T) {
 	// The groups use different instances, devices and names, so they can run at once.
 	for name, group := range map[string]func(*testing.T, *account){
 		"lifecycle":   lifecycle,
+		"mount":       mountFailovers,
 		"describes":   probeDescribes,
 		"volumes":     probeVolumes,
 		"interfaces":  probeInterfaces,

@@ -69,6 +69,14 @@ func (a *account) agents(instance string) ([]types.InstanceInformation, error) {
 	return listed.InstanceInformationList, nil
 }
 
+func (a *account) awaitAgent(t *testing.T, id string) {
+	t.Helper()
+	a.await(t, "the agent of "+id, func() (bool, error) {
+		agents, err := a.agents(id)
+		return len(agents) == 1 && agents[0].PingStatus == types.PingStatusOnline, unless(err, code(err) == "InvalidInstanceId")
+	})
+}
+
 func probeGuest(t *testing.T, a *account) {
 	t.Run("an instance with no role is not listed, and takes no command", func(t *testing.T) {
 		agents, err := a.agents(a.host)
@@ -84,10 +92,7 @@ func probeGuest(t *testing.T, a *account) {
 	})
 	id := *launched.InstanceId
 	a.standIn(id)
-	a.await(t, "the agent of "+id, func() (bool, error) {
-		agents, err := a.agents(id)
-		return len(agents) == 1 && agents[0].PingStatus == types.PingStatusOnline, err
-	})
+	a.awaitAgent(t, id)
 	start := func(t *testing.T, script, executionTimeout string) *ssm.GetCommandInvocationInput {
 		t.Helper()
 		command, err := a.send(id, script, executionTimeout)
