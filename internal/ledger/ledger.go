@@ -52,7 +52,7 @@ type Ledger struct {
 	name  string // of our files, without suffix; empty until the first note
 	file  *os.File
 	lock  *flock.Flock
-	// followed holds how much of each other process's file News has returned.
+	// followed holds how much of its file News has returned, for each other process that it has seen alive.
 	followed map[string]int64
 	server   *http.Server
 }
@@ -127,6 +127,7 @@ func (l *Ledger) create() error {
 		return err
 	}
 	l.sweep()
+	sweepMarks(dir)
 	name := filepath.Join(dir, l.prefix+strconv.Itoa(os.Getppid())+"-"+rand.Text())
 	lock := flock.New(name + lockSuffix)
 	if err := lock.Lock(); err != nil {
@@ -179,7 +180,11 @@ func (l *Ledger) Notes(ctx context.Context, prefixes ...string) (map[string]stri
 	}
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == own }) {
 		theirs := map[string]string{}
-		if _, err := l.read(ctx, name, 0, func(n note) { apply(theirs, n) }); err != nil && !isNotOurs(err) {
+		alive, err := l.isAlive(ctx, name)
+		if alive {
+			_, err = read(name, 0, func(n note) { apply(theirs, n) })
+		}
+		if err != nil && !isNotOurs(err) {
 			return nil, err
 		}
 		take(theirs)
@@ -188,40 +193,57 @@ func (l *Ledger) Notes(ctx context.Context, prefixes ...string) (map[string]stri
 }
 
 // News returns the notes with a prefix that other processes have written since the last call, each under a key that
-// also names its writer. What cannot be read now is returned later.
-func (l *Ledger) News(prefix string) map[string]string {
+// starts with its writer's name. What cannot be read now is returned later. Ended names, once, each writer that an
+// earlier call saw alive and that has ended since.
+func (l *Ledger) News(prefix string) (news map[string]string, ended []string) {
 	if l.prefix == "" {
-		return nil
+		return nil, nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	news := map[string]string{}
 	names, _ := l.writers(l.prefix)
 	for _, name := range names {
-		if info, err := os.Stat(name + notesSuffix); name == l.name || err != nil || info.Size() == l.followed[name] {
-			continue
-		}
-		l.followed[name], _ = l.read(context.Background(), name, l.followed[name], func(n note) {
-			if strings.HasPrefix(n.Key, prefix) {
-				news[filepath.Base(name)+" "+n.Key] = n.Value
+		if _, known := l.followed[name]; !known && name != l.name {
+			if alive, _ := l.isAlive(context.Background(), name); alive {
+				l.followed[name] = 0
 			}
-		})
+		}
 	}
-	return news
+	news = map[string]string{}
+	for name, offset := range l.followed {
+		// The lock is probed first, so that the last notes of a writer that has ended are not missed.
+		held, lockErr := locked(name)
+		if info, err := os.Stat(name + notesSuffix); err == nil && info.Size() > offset {
+			l.followed[name], _ = read(name, offset, func(n note) {
+				if strings.HasPrefix(n.Key, prefix) {
+					news[filepath.Base(name)+" "+n.Key] = n.Value
+				}
+			})
+		}
+		if !held && (lockErr == nil || errors.Is(lockErr, fs.ErrNotExist)) {
+			ended = append(ended, filepath.Base(name))
+			delete(l.followed, name)
+		}
+	}
+	return news, ended
 }
 
-// read passes on a live writer's notes from an offset, and returns the offset of the next.
-func (l *Ledger) read(ctx context.Context, name string, offset int64, take func(note)) (int64, error) {
+// isAlive reports whether a writer and its engine both run. A plugin outlives a killed engine by a few seconds.
+func (l *Ledger) isAlive(ctx context.Context, name string) (bool, error) {
 	if held, err := locked(name); !held {
-		return offset, err
+		return false, err
 	}
-	// A plugin outlives a killed engine by a few seconds.
 	engine, _, _ := strings.Cut(strings.TrimPrefix(filepath.Base(name), l.prefix), "-")
 	if pid, err := strconv.ParseInt(engine, 10, 32); err == nil && pid > 0 {
-		if alive, err := process.PidExistsWithContext(ctx, int32(pid)); err == nil && !alive {
-			return offset, nil
+		if alive, err := process.PidExistsWithContext(ctx, int32(pid)); err == nil {
+			return alive, nil
 		}
 	}
+	return true, nil
+}
+
+// read passes on a writer's notes from an offset, and returns the offset of the next.
+func read(name string, offset int64, take func(note)) (int64, error) {
 	file, err := os.Open(name + notesSuffix)
 	if err != nil {
 		return offset, err

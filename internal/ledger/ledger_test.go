@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -91,9 +92,55 @@ func TestNewsHasEachNoteOfAnotherProcessOnce(t *testing.T) {
 	require.NoError(t, reader.Put("a", "own"))
 	for _, value := range []string{"1", "2"} {
 		require.NoError(t, writer.Put("a", value))
-		assert.Equal(t, []string{value}, slices.Collect(maps.Values(reader.News("a"))))
-		assert.Empty(t, reader.News("a"))
+		news, ended := reader.News("a")
+		assert.Equal(t, []string{value}, slices.Collect(maps.Values(news)))
+		assert.Empty(t, ended)
+		news, _ = reader.News("a")
+		assert.Empty(t, news)
 	}
+}
+
+func TestNewsTellsOnceOfAWriterThatHasEnded(t *testing.T) {
+	dir := t.TempDir()
+	leave(t, dir, os.Getpid()) // of an earlier deployment at this address
+	killed, closed, reader := Open(engine, dir), open(t, dir, engine), open(t, dir, engine)
+	require.NoError(t, killed.Put("a", "1"))
+	require.NoError(t, closed.Put("a", "1"))
+	_, ended := reader.News("a")
+	require.Empty(t, ended)
+
+	require.NoError(t, killed.Put("a", "last"))
+	require.NoError(t, errors.Join(killed.file.Close(), killed.lock.Close(), closed.Close()))
+	news, ended := reader.News("a")
+	assert.Equal(t, map[string]string{filepath.Base(killed.name) + " a": "last"}, news)
+	assert.ElementsMatch(t, []string{filepath.Base(killed.name), filepath.Base(closed.name)}, ended)
+	_, ended = reader.News("a")
+	assert.Empty(t, ended)
+}
+
+func TestAQuestionFailsIfItsProcessEndsBeforeTheAnswer(t *testing.T) {
+	dir := t.TempDir()
+	asked := open(t, dir, engine)
+	require.NoError(t, Serve(asked, func(string) error { return asked.Close() }))
+	var failures []error
+	for _, err := range Ask[any](t.Context(), open(t, dir, engine), "") {
+		failures = append(failures, err)
+	}
+	require.Len(t, failures, 1)
+	assert.ErrorIs(t, failures[0], ErrEnded)
+}
+
+func TestAMarkIsSweptAMonthAfterItWasLastSet(t *testing.T) {
+	l := open(t, t.TempDir(), engine)
+	for key, days := range map[string]int{"old": 31, "recent": 29, "renewed": 31} {
+		l.Mark(key, true)
+		require.NoError(t, os.Chtimes(l.markFile(key), time.Time{}, time.Now().AddDate(0, 0, -days)))
+	}
+	l.Mark("renewed", true)
+	require.NoError(t, l.Put("a", "1"))
+	assert.False(t, l.IsMarked("old"))
+	assert.True(t, l.IsMarked("recent"))
+	assert.True(t, l.IsMarked("renewed"))
 }
 
 func TestAMarkOutlivesItsDeployment(t *testing.T) {

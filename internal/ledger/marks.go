@@ -5,8 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+)
+
+const (
+	marksFolder = "marks"
+	// markAge is how long a mark waits for the next run. Nothing else clears that of a stack that is never run again.
+	markAge = 30 * 24 * time.Hour
 )
 
 // Mark sets or clears a mark, which unlike a note outlives its deployment. It is only a hint to look again, since the
@@ -46,5 +53,14 @@ func (l *Ledger) markFile(key string) string {
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(dir, "marks", key)
+	return filepath.Join(dir, marksFolder, key)
+}
+
+func sweepMarks(dir string) {
+	marks, _ := os.ReadDir(filepath.Join(dir, marksFolder))
+	for _, mark := range marks {
+		if info, err := mark.Info(); err == nil && time.Since(info.ModTime()) > markAge {
+			_ = os.Remove(filepath.Join(dir, marksFolder, mark.Name()))
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"net"
 	"net/http"
@@ -14,6 +15,9 @@ import (
 
 // servesNote, with a random word, holds where a process answers: on loopback, at a path that only the note gives away.
 const servesNote = "serves "
+
+// ErrEnded is why a process on this machine gives no answer.
+var ErrEnded = errors.New("its plugin process has ended")
 
 // Serve makes this process answer the questions of the others, which may hold secrets that no note may.
 // Calls after the first do nothing.
@@ -75,7 +79,10 @@ func post[Answer any](ctx context.Context, url string, question any) (answer Ans
 	req.Close = true
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return answer, errors.Unwrap(err) // without the URL
+		if ctx.Err() != nil {
+			return answer, ctx.Err()
+		}
+		return answer, fmt.Errorf("%w: %w", ErrEnded, errors.Unwrap(err)) // without the URL
 	}
 	defer resp.Body.Close()
 	err = json.NewDecoder(resp.Body).Decode(&answer)

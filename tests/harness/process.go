@@ -183,6 +183,32 @@ func (p *Process) KillPlugin() {
 	require.True(t, killed, "no plugin was running")
 }
 
+// KillPluginOf ends only the provider process that has a resource, as its notes in the ledger show.
+func (p *Process) KillPluginOf(urn string) {
+	t := p.stack.t
+	t.Helper()
+	for _, child := range p.children() {
+		files, _ := child.OpenFiles() // A child that has exited has none.
+		for _, file := range files {
+			// It may be reading another's notes at this moment.
+			if !strings.HasSuffix(file.Path, ".notes") || !isOpenForWriting(child.Pid, file.Fd) {
+				continue
+			}
+			if notes, _ := os.ReadFile(file.Path); strings.Contains(string(notes), urn+`"`) {
+				require.NoError(t, child.Kill())
+				return
+			}
+		}
+	}
+	t.Fatalf("no plugin has %s", urn)
+}
+
+// isOpenForWriting goes by the mode that Linux gives a descriptor's link.
+func isOpenForWriting(pid int32, descriptor uint64) bool {
+	link, err := os.Lstat(fmt.Sprintf("/proc/%d/fd/%d", pid, descriptor))
+	return err == nil && link.Mode()&0o200 != 0
+}
+
 // killAll goes child by child because the CLI gives each plugin its own process group.
 func (p *Process) killAll() {
 	if !p.Running() {

@@ -37,6 +37,8 @@ type change struct {
 	previewing, blocked bool
 	// errored is set if its Create or Update has failed, also after the join was made.
 	errored bool
+	// abandoned is set if the process that carried it out has ended before it was finished.
+	abandoned bool
 }
 
 // A deployment remembers what the engine has shown of the program, for the calls that get too little to act safely:
@@ -77,11 +79,15 @@ func (d *deployment) look(see func(order.Snapshot)) {
 	defer d.mu.Unlock()
 	if time.Since(d.lastRead) >= localPoll {
 		d.lastRead = time.Now()
-		for id, note := range d.ledger.News(changeNote) {
+		news, ended := d.ledger.News(changeNote)
+		for id, note := range news {
 			if record := (order.Change{}); json.Unmarshal([]byte(note), &record) == nil {
 				record.ID, record.Remote, d.lastPlanned = id, true, d.lastRead
 				d.apply(id, func(c *change) { c.Change = record })
 			}
+		}
+		for _, writer := range ended {
+			d.abandon(writer)
 		}
 	}
 	s := order.Snapshot{Board: &d.board}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
@@ -20,6 +21,8 @@ import (
 
 // protocol is the version of a handover. A process refuses a replacement's Delete that another version hands it.
 const protocol = 2
+
+const reachNewProvider = "reach the resource's new provider, which has to detach it"
 
 type handover struct {
 	Version int
@@ -39,6 +42,9 @@ type receipt struct {
 
 // handOver gives a Delete to the process that replaces its join, if another one does.
 func (d *deployment) handOver(ctx context.Context, req p.DeleteRequest) (taken bool, err error) {
+	if d.isAbandoned(req.Urn) {
+		return false, Failure(ctx, reachNewProvider, ledger.ErrEnded)
+	}
 	question := handover{Version: protocol, URN: req.Urn, ID: req.ID}
 	question.Deadline, _ = ctx.Deadline()
 	question.State.Values = resource.ToResourcePropertyMap(input.Plain(req.Properties)).Mappable()
@@ -51,7 +57,7 @@ func (d *deployment) handOver(ctx context.Context, req p.DeleteRequest) (taken b
 	for answer, err := range ledger.Ask[receipt](context.WithoutCancel(ctx), d.ledger, question) {
 		switch {
 		case err != nil:
-			return false, Failure(ctx, "reach the resource's new provider, which has to detach it", err)
+			return false, Failure(ctx, reachNewProvider, err)
 		case answer.Error != "":
 			return true, errors.New(answer.Error)
 		case answer.Taken:
@@ -89,4 +95,43 @@ func (m *middleware) takeOver(asked handover) receipt {
 		return receipt{Error: err.Error()}
 	}
 	return receipt{Taken: true}
+}
+
+// abandon fails the steps that an ended process had begun or still owed, so that nothing waits for them, and tells
+// this process's unfinished changes why. The caller has the lock.
+func (d *deployment) abandon(writer string) {
+	var names []string
+	for id, c := range d.changes {
+		if step := unfinishedStep(&c.Change); step != nil && strings.HasPrefix(id, writer) {
+			d.apply(id, func(c *change) { *step, c.Halts, c.abandoned = order.Failed, true, true })
+			names = append(names, c.Name)
+		}
+	}
+	for _, c := range d.changes {
+		if len(names) > 0 && c.Declared && !c.Remote && unfinishedStep(&c.Change) != nil {
+			c.logger.Warningf("%q cannot finish, because its provider's plugin process has ended. "+
+				"Run `pulumi up` again to continue.", slices.Min(names))
+		}
+	}
+}
+
+func unfinishedStep(c *order.Change) *order.Stage {
+	replacing := c.Plan == order.DeleteFirst && c.Create == order.Queued
+	switch {
+	case c.Delete == order.Checking, c.Delete == order.Running, replacing && c.Delete == order.Queued:
+		return &c.Delete
+	case c.Create == order.Running, replacing && c.Delete == order.Done:
+		return &c.Create
+	}
+	return nil
+}
+
+// isAbandoned reports whether a process has ended that was changing the resource.
+func (d *deployment) isAbandoned(urn resource.URN) (found bool) {
+	d.look(func(s order.Snapshot) {
+		found = slices.ContainsFunc(s.About(order.Everything), func(c *order.Change) bool {
+			return c.Remote && d.changes[c.ID].abandoned && strings.HasSuffix(c.ID, changeNote+string(urn))
+		})
+	})
+	return found
 }
