@@ -10,7 +10,7 @@ import (
 type untimedKey struct{}
 
 // cancellable ends each call at its timeout and at Ctrl-C. Once a timeout has ended a
-// context, a Ctrl-C no longer shows in it, so a Delete carries a second one for withoutDeadline.
+// context, a Ctrl-C no longer shows in it, so each step carries a second one for withoutDeadline.
 func cancellable(inner p.Provider) p.Provider {
 	timed := cancel.Wrap(inner)
 	interrupted, interrupt := context.WithCancel(context.Background())
@@ -19,16 +19,30 @@ func cancellable(inner p.Provider) p.Provider {
 		interrupt()
 		return timed.Cancel(ctx)
 	}
-	outer.Delete = func(ctx context.Context, req p.DeleteRequest) error {
+	untimed := func(ctx context.Context) (_ context.Context, done func()) {
 		ctx, end := context.WithCancel(ctx)
-		defer end()
-		defer context.AfterFunc(interrupted, end)()
-		return timed.Delete(context.WithValue(ctx, untimedKey{}, ctx), req)
+		stop := context.AfterFunc(interrupted, end)
+		return context.WithValue(ctx, untimedKey{}, ctx), func() { stop(); end() }
+	}
+	outer.Create = func(ctx context.Context, req p.CreateRequest) (p.CreateResponse, error) {
+		ctx, done := untimed(ctx)
+		defer done()
+		return timed.Create(ctx, req)
+	}
+	outer.Update = func(ctx context.Context, req p.UpdateRequest) (p.UpdateResponse, error) {
+		ctx, done := untimed(ctx)
+		defer done()
+		return timed.Update(ctx, req)
+	}
+	outer.Delete = func(ctx context.Context, req p.DeleteRequest) error {
+		ctx, done := untimed(ctx)
+		defer done()
+		return timed.Delete(ctx, req)
 	}
 	return outer
 }
 
-// withoutDeadline returns a Delete's context for a wait that is no part of its timeout.
+// withoutDeadline returns a step's context for a wait that is no part of its timeout.
 func withoutDeadline(ctx context.Context) (_ context.Context, done func() bool) {
 	untimed, end := context.WithCancel(context.WithoutCancel(ctx))
 	return untimed, context.AfterFunc(ctx.Value(untimedKey{}).(context.Context), end)

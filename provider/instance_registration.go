@@ -51,9 +51,9 @@ func (i *InstanceRegistrationProperties) Annotate(a infer.Annotator) {
 		"such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, "+
 		"and up to 30 of your own. A change registers the instance again in place, "+
 		"and removes the keys that are left out.")
-	a.Describe(&i.DrainSeconds, "How long a delete waits after the instance has left the service, "+
-		"so that clients forget its address before its host goes. Use at least the TTL of the service's records. "+
-		"The wait is not part of the delete's timeout.")
+	a.Describe(&i.DrainSeconds, "How long a delete, or a change of address or port, waits after the old address has "+
+		"left the service, so that clients forget it before its host goes. "+
+		"Use at least the TTL of the service's records. The wait is not part of the timeout.")
 	a.SetDefault(&i.DrainSeconds, 0)
 	a.Describe(&i.WaitForHealthy, "Finish a create only when Cloud Map reports the instance healthy, "+
 		"so that the registration it replaces stays until then. The service needs a health check. "+
@@ -80,8 +80,9 @@ type InstanceRegistrationState struct {
 
 // The values of pendingWait.
 const (
-	pendingHealth = "health"
-	pendingDrain  = "drain"
+	pendingHealth  = "health"
+	pendingDrain   = "drain"
+	pendingAddress = "address"
 )
 
 // Annotate describes the outputs.
@@ -89,7 +90,8 @@ func (s *InstanceRegistrationState) Annotate(a infer.Annotator) {
 	a.Describe(&s.PendingOperationID,
 		"The Cloud Map operation that an interrupted update left unfinished, if any. The next update waits for it.")
 	a.Describe(&s.PendingWait, "`health` while `waitForHealthy` has not seen the instance healthy. "+
-		"`drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.")
+		"`drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago. "+
+		"`address` if its address or port has changed, and the old one has not been drained.")
 }
 
 func registrationID(j cloudmap.Join) string {
@@ -103,19 +105,18 @@ func (*InstanceRegistration) Create(
 	if req.DryRun {
 		return infer.CreateResponse[InstanceRegistrationState]{}, errPreview
 	}
-	state, err := req.Inputs.register(ctx, nil, true)
+	state, err := req.Inputs.register(ctx, nil)
 	return infer.CreateResponse[InstanceRegistrationState]{ID: registrationID(req.Inputs.join()), Output: state}, err
 }
 
-// Update writes the attributes if AWS has others, and finishes a create that was interrupted.
+// Update writes the attributes if AWS has others, drains an old address, and finishes what was interrupted.
 func (*InstanceRegistration) Update(
 	ctx context.Context, req infer.UpdateRequest[InstanceRegistrationArgs, InstanceRegistrationState],
 ) (infer.UpdateResponse[InstanceRegistrationState], error) {
 	if req.DryRun {
 		return infer.UpdateResponse[InstanceRegistrationState]{}, errPreview
 	}
-	recorded := &cloudmap.Registration{Pending: valueOr(req.State.PendingOperationID, "")}
-	state, err := req.Inputs.register(ctx, recorded, req.State.PendingWait != nil)
+	state, err := req.Inputs.register(ctx, &req.State)
 	return infer.UpdateResponse[InstanceRegistrationState]{Output: state}, err
 }
 
@@ -129,6 +130,10 @@ func (*InstanceRegistration) Read(
 	case live != nil:
 		resp.State = state.recorded(op, live)
 		resp.State.PendingWait = state.PendingWait
+		if state.drain() > 0 && cloudmap.DropsAddress(state.Attributes, live.Attributes) {
+			// An update may have been killed in its drain, and nothing else would show that after this refresh.
+			resp.State.PendingWait = new(pendingAddress)
+		}
 	case err != nil:
 		return resp, join.Failure(ctx, "read instance registration "+registrationID(state.join()), err)
 	case op.registry.DrainLeft(ctx, state.join(), state.drain()) > 0:
@@ -171,9 +176,10 @@ func (i InstanceRegistrationProperties) drain() time.Duration {
 	return time.Duration(valueOr(i.DrainSeconds, 0)) * time.Second
 }
 
-// register waits for the instance's health if that is asked for, and no earlier run has seen it.
+// register waits for the instance's health if that is asked for and no earlier run has seen it, and then drains an
+// address that it has replaced. Old is nil in a create.
 func (i InstanceRegistrationProperties) register(
-	ctx context.Context, recorded *cloudmap.Registration, healthDue bool,
+	ctx context.Context, old *InstanceRegistrationState,
 ) (InstanceRegistrationState, error) {
 	op, action := current(ctx), fmt.Sprintf("register instance %s in service %s", i.InstanceID, i.ServiceID)
 	waits := valueOr(i.WaitForHealthy, false)
@@ -182,22 +188,47 @@ func (i InstanceRegistrationProperties) register(
 			return InstanceRegistrationState{}, join.Failure(ctx, action, err)
 		}
 	}
+	var recorded *cloudmap.Registration
+	if old != nil {
+		recorded = &cloudmap.Registration{Pending: valueOr(old.PendingOperationID, "")}
+		waits = waits && old.PendingWait != nil
+	}
 	live, err := op.registry.Register(ctx, i.join(), i.Attributes, recorded)
 	if live == nil {
 		return InstanceRegistrationState{}, join.Failure(ctx, action, err)
 	}
-	state := i.recorded(op, live)
-	if !waits || !healthDue {
-		return state, join.PartialFailure(ctx, action, err)
-	}
-	if err == nil {
+	state, drain := i.recorded(op, live), i.drainDue(old, live)
+	if err == nil && waits {
 		action = fmt.Sprintf("confirm that instance %s is healthy in service %s", i.InstanceID, i.ServiceID)
 		err = op.registry.AwaitHealthy(ctx, *live)
 	}
-	if err != nil {
+	if err == nil && drain > 0 {
+		var done func() bool
+		ctx, done = withoutDeadline(ctx)
+		defer done()
+		action = fmt.Sprintf("drain the old address of instance %s in service %s", i.InstanceID, i.ServiceID)
+		err = cloudmap.DrainOldAddress(ctx, drain)
+	}
+	switch {
+	case err != nil && drain > 0:
+		state.PendingWait = new(pendingAddress) // after which the health is awaited too
+	case err != nil && waits:
 		state.PendingWait = new(pendingHealth)
 	}
 	return state, join.PartialFailure(ctx, action, err)
+}
+
+// drainDue returns how long to wait for clients to forget an address that this run or an interrupted one has replaced.
+func (i InstanceRegistrationProperties) drainDue(
+	old *InstanceRegistrationState, live *cloudmap.Registration,
+) time.Duration {
+	switch {
+	case old != nil && cloudmap.DropsAddress(old.Attributes, i.Attributes):
+		return max(old.drain(), i.drain()) // as in a replacement
+	case live.DroppedAddress, old != nil && valueOr(old.PendingWait, "") == pendingAddress:
+		return i.drain()
+	}
+	return 0
 }
 
 // recorded keeps the program's options, and takes the rest from AWS.

@@ -54,6 +54,8 @@ type Registration struct {
 	Attributes map[string]string
 	// Pending is an operation on it whose end has not been seen.
 	Pending string
+	// DroppedAddress is set by a Register that has overwritten an address or a port, or may have.
+	DroppedAddress bool
 }
 
 // ServiceID returns the ID in a service's ID or ARN.

@@ -3,6 +3,7 @@ package cloudmap
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,9 +25,24 @@ const (
 
 // Drain waits for clients to forget an instance that has left its service.
 func Drain(ctx context.Context, left time.Duration) error {
+	return countDown(ctx, left, "deregistered",
+		"Clients may still use its address. To register it again instead, run `pulumi up --refresh`.")
+}
+
+// DrainOldAddress waits for clients to forget the address that an instance had.
+func DrainOldAddress(ctx context.Context, drain time.Duration) error {
+	return countDown(ctx, drain, "address changed", "The new address is registered, but clients may still use the old one.")
+}
+
+// DropsAddress reports whether a change of attributes takes away an address or a port that clients may have cached.
+func DropsAddress(before, after map[string]string) bool {
+	return slices.ContainsFunc([]string{keyIPv4, keyIPv6, keyPort, keyCNAME, keyAlias, keyEC2Instance},
+		func(key string) bool { return before[key] != "" && before[key] != after[key] })
+}
+
+func countDown(ctx context.Context, left time.Duration, event, advice string) error {
 	for ; left > 0; left -= countdownStep {
-		report.Waiting(ctx, fmt.Sprintf("deregistered; draining for %s more", left.Round(time.Second)),
-			"Clients may still use its address. To register it again instead, run `pulumi up --refresh`.")
+		report.Waiting(ctx, fmt.Sprintf("%s; draining for %s more", event, left.Round(time.Second)), advice)
 		if err := watch.Sleep(ctx, min(left, countdownStep)); err != nil {
 			return err
 		}

@@ -37,9 +37,11 @@ func (r *Registry) Register(
 	err := c.run(ctx)
 	switch {
 	case err == nil:
-		return &Registration{Join: join, Attributes: attributes}, nil
+		return &Registration{Join: join, Attributes: attributes, DroppedAddress: c.dropsAddress}, nil
 	case c.begun:
-		return &Registration{Join: join, Attributes: declared(c.live.attributes), Pending: c.pending}, err
+		return &Registration{
+			Join: join, Attributes: declared(c.live.attributes), Pending: c.pending, DroppedAddress: c.dropsAddress,
+		}, err
 	default:
 		return nil, c.diagnose(ctx, err)
 	}
@@ -80,13 +82,14 @@ type change struct {
 	adopting bool // an existing registration would be someone else's
 	send     func(context.Context) (operationID string, err error)
 
-	poll       watch.Poll
-	tries      *refusal.Tries
-	live       sighting
-	pending    string // an operation to wait for
-	begun      bool
-	probed     bool
-	settleTime time.Duration // how long reads must agree that nothing needs doing
+	poll         watch.Poll
+	tries        *refusal.Tries
+	live         sighting
+	pending      string // an operation to wait for
+	begun        bool
+	probed       bool
+	dropsAddress bool
+	settleTime   time.Duration // how long reads must agree that nothing needs doing
 }
 
 func (r *Registry) newChange(join Join, verb string) *change {
@@ -160,6 +163,7 @@ func (c *change) write(ctx context.Context) (done bool, err error) {
 	}
 	if c.live.registered {
 		c.adopt(ctx, c.differing())
+		c.dropsAddress = c.dropsAddress || DropsAddress(declared(c.live.attributes), c.want)
 	}
 	report.Waiting(ctx, c.verb, "")
 	id, err := c.send(ctx)

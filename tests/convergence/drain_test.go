@@ -101,3 +101,61 @@ func TestARegistrationThatStaysDeclaredIsNotDrained(t *testing.T) {
 		assert.Empty(t, s.removals())
 	})
 }
+
+func serving(attributes ...string) declaration {
+	given := map[string]any{}
+	for i := 0; i < len(attributes); i += 2 {
+		given[attributes[i]] = attributes[i+1]
+	}
+	return draining.with("attributes", given)
+}
+
+func TestOnlyAChangeThatDropsAnAddressIsDrained(t *testing.T) {
+	const ip, port = "AWS_INSTANCE_IPV4", "AWS_INSTANCE_PORT"
+	old, moved := serving(ip, "10.0.0.1", port, "80"), serving(ip, "10.0.0.2", port, "80")
+	for name, c := range map[string]struct {
+		next program
+		want time.Duration
+	}{
+		"the address":              {program{"it": moved}, drain},
+		"the port":                 {program{"it": serving(ip, "10.0.0.1", port, "81")}, drain},
+		"the address and the name": {program{"renamed": moved}, drain},
+		"the drain goes too":       {program{"it": moved.with("drainSeconds", 0)}, drain},
+		"the drain grows too":      {program{"it": moved.with("drainSeconds", 1800)}, 2 * drain},
+		"a second address":         {program{"it": serving(ip, "10.0.0.1", port, "80", "AWS_INSTANCE_IPV6", "2001:db8::1")}, 0},
+		"another attribute":        {program{"it": serving(ip, "10.0.0.1", port, "80", "role", "api")}, 0},
+	} {
+		onFakeClock(t, name, func(t *testing.T, s *stack) {
+			require.NoError(t, s.up(program{"it": old}))
+			require.NoError(t, s.up(c.next))
+			writes := s.sim.Calls("RegisterInstance")
+			require.Len(t, writes, 2)
+			assert.WithinRange(t, time.Now(), writes[1].Start.Add(c.want+2*time.Second), writes[1].Start.Add(c.want+15*time.Second))
+			s.requireCloudIs(c.next, nil)
+		})
+	}
+}
+
+func TestAnInterruptedDrainOfAnOldAddressStartsOver(t *testing.T) {
+	old, moved := program{"it": serving("AWS_INSTANCE_IPV4", "10.0.0.1")}, program{"it": serving("AWS_INSTANCE_IPV4", "10.0.0.2")}
+	for name, interrupt := range map[string]func(*stack){"cancelled": (*stack).cancel, "killed": (*stack).kill} {
+		for _, refreshes := range []bool{false, true} {
+			onFakeClock(t, fmt.Sprint(name, " after the deadline, refreshed: ", refreshes), func(t *testing.T, s *stack) {
+				require.NoError(t, s.up(old))
+				start := time.Now()
+				time.AfterFunc(11*time.Minute, func() { interrupt(s) })
+				require.Error(t, s.up(moved))
+				assert.Equal(t, 11*time.Minute, time.Since(start))
+				if refreshes {
+					require.NoError(t, s.refresh())
+				}
+				for _, want := range []time.Duration{drain, 0} {
+					start = time.Now()
+					require.NoError(t, s.up(moved))
+					assert.WithinRange(t, time.Now(), start.Add(want), start.Add(want+15*time.Second))
+				}
+				assert.Len(t, s.sim.Calls("RegisterInstance"), 2)
+			})
+		}
+	}
+}

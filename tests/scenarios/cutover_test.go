@@ -74,3 +74,25 @@ func TestASuccessorThatStaysUnhealthyLeavesItsPredecessorRegistered(t *testing.T
 	assert.Equal(s, []string{"DeregisterInstance"}, o.applied(), "going back leaves the predecessor alone")
 	assert.Nil(s, s.cloud.Registration(newService, instanceB))
 }
+
+func TestARegistrationThatKeepsItsNameKeepsTheOldServerUntilItsAddressHasDrained(t *testing.T) {
+	s := alone(t)
+	servedBy := func(ip string, drainSeconds int) harness.Program {
+		return harness.Program{
+			"server": standIn(ip).Option("deleteBeforeReplace", nil),
+			"api": registration(awssim.HTTPService, "api", harness.Props{"AWS_INSTANCE_IPV4": s.ref("server.output")}).
+				With("drainSeconds", drainSeconds),
+		}
+	}
+	s.up(servedBy("10.0.0.1", 0))
+
+	s.stopWhen(says("address changed; draining for"), (*harness.Process).Interrupt)
+	o := s.upFails(servedBy("10.0.0.2", 600))
+	s.assertSays(o.Errors(), "cannot drain the old address of instance api", "clients may still use the old one")
+	assert.Equal(s, "10.0.0.2", s.cloud.Registration(awssim.HTTPService, "api")["AWS_INSTANCE_IPV4"])
+	assert.NotContains(s, o.Output, serverDeleted)
+
+	o = s.up(servedBy("10.0.0.2", 1))
+	assert.Regexp(s, "(?s)draining for 1s more.*api updated.*"+serverDeleted, o.Output)
+	assert.Empty(s, o.writes())
+}
