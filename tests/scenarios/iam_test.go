@@ -25,9 +25,10 @@ import (
 
 // A statement is one part of the documented policy.
 type statement struct {
-	Sid      string
-	Action   []string
-	Resource any
+	Sid       string
+	Action    []string
+	Resource  string
+	Condition map[string]map[string]any
 }
 
 func policy(t *testing.T) []statement {
@@ -124,12 +125,25 @@ func TestTheIAMPolicyListsExactlyTheActionsThatTheProviderCalls(t *testing.T) {
 	delete(called, "sts:GetCallerIdentity") // needs no permission
 	assert.Equal(t, policyActions(t), slices.Sorted(maps.Keys(called)))
 
-	// The right to be root on an instance stands alone, and names the one document that is sent.
-	document := "arn:*:ssm:*::document/" + s.Sim.Calls("SendCommand")[0].Params["DocumentName"]
-	sending := slices.DeleteFunc(policy(t), func(s statement) bool { return !slices.Contains(s.Action, "ssm:SendCommand") })
-	require.Len(t, sending, 1)
-	assert.Equal(t, []string{"ssm:SendCommand"}, sending[0].Action)
-	assert.Equal(t, []any{document, "arn:*:ec2:*:*:instance/*"}, sending[0].Resource)
+	// The right to be root is for tagged instances only. AWS's document has no tags, so it needs a statement of its own.
+	send := []string{"ssm:SendCommand"}
+	assert.Equal(t, []statement{
+		{
+			Sid: "GuestStepsAsRoot", Action: send, Resource: "arn:*:ec2:*:*:instance/*",
+			Condition: map[string]map[string]any{"StringEquals": {"ssm:resourceTag/awsattach": "true"}},
+		},
+		{
+			Sid: "GuestStepDocument", Action: send,
+			Resource: "arn:*:ssm:*::document/" + s.Sim.Calls("SendCommand")[0].Params["DocumentName"],
+		},
+	}, slices.DeleteFunc(policy(t), func(s statement) bool { return !slices.Contains(s.Action, send[0]) }))
+}
+
+func TestTheIAMPolicyNamesNoPartition(t *testing.T) {
+	t.Parallel()
+	for _, statement := range policy(t) {
+		assert.Regexp(t, `^(\*$|arn:\*:)`, statement.Resource, statement.Sid)
+	}
 }
 
 // A call on a path that the test above does not take still has to be in a client interface.
