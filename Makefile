@@ -19,7 +19,7 @@ USER_PULUMI := $(shell command -v pulumi)
 PULUMI := $(or $(USER_PULUMI),$(CURDIR)/bin/pulumi)
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-sweep test-race test-kernel test-systemd test-live bench bench-postgres debian-guest lint generate check-generated dist npm-package wheel tools node-sdk
+.PHONY: build install demo test test-sweep test-race test-kernel test-systemd test-live bench bench-postgres debian-guests debian-guest debian-11-guest guest-kernel lint generate check-generated dist npm-package wheel tools node-sdk
 
 ## Using
 
@@ -55,17 +55,27 @@ test-kernel: build tools
 	AWSATTACH_TEST_KERNEL="$(CURDIR)/.cache/kernel" PATH="$$PATH:/usr/sbin:/sbin" \
 		go test $(TESTFLAGS) -count=1 -timeout 40m ./tests/kernel
 
-# Boots Debian under QEMU. Its image is built once, as root or with sudo, and kept in .cache.
-ON_DEBIAN = AWSATTACH_TEST_DEBIAN="$(CURDIR)/.cache/debian" PATH="$$PATH:/usr/sbin:/sbin" go test -count=1 -timeout 40m ./tests/systemd
-test-systemd: build tools debian-guest
+# Boots Debian under QEMU. Its images are built once, as root or with sudo, and kept in .cache.
+ON_DEBIAN = AWSATTACH_TEST_DEBIAN="$(CURDIR)/.cache/debian" AWSATTACH_TEST_DEBIAN_11="$(CURDIR)/.cache/debian-11" \
+	PATH="$$PATH:/usr/sbin:/sbin" go test -count=1 -timeout 40m ./tests/systemd
+test-systemd: build tools debian-guests
 	$(ON_DEBIAN) $(TESTFLAGS)
 
 bench-postgres: build tools debian-guest
 	$(ON_DEBIAN) -run '^$$' -bench . -benchtime 6x
 
-debian-guest:
+# Each build keeps one core busy.
+debian-guests:
+	$(MAKE) -j 2 debian-guest debian-11-guest
+
+debian-guest: guest-kernel
+	tests/kernel/build-debian.sh .cache/kernel .cache/debian 12
+
+debian-11-guest: guest-kernel
+	tests/kernel/build-debian.sh .cache/kernel .cache/debian-11 11
+
+guest-kernel:
 	tests/kernel/build-guest.sh .cache/kernel
-	tests/kernel/build-debian.sh .cache/kernel .cache/debian
 
 # Creates billable resources in the AWS account of the current credentials.
 test-live: build tools

@@ -33,10 +33,15 @@ func BusyBox(dir, userland string) Image {
 }
 
 // Debian is the guest that build-debian.sh wrote into dir. Each machine's writes to its root are its own.
-func Debian(dir string) Image {
+func Debian(dir string) Image { return debian(dir, "") }
+
+// EnforcingDebian is [Debian] with SELinux enforcing. Only release 11 has a policy.
+func EnforcingDebian(dir string) Image { return debian(dir, " security=selinux enforcing=1") }
+
+func debian(dir, moreOptions string) Image {
 	return Image{
 		"-m", "1024", "-kernel", filepath.Join(dir, "vmlinuz"),
-		"-append", kernelOptions + " root=PARTUUID=0000a11a-01 rootwait rw",
+		"-append", kernelOptions + " root=PARTUUID=0000a11a-01 rootwait rw" + moreOptions,
 		"-drive", "if=none,id=root,format=raw,snapshot=on,file=" + filepath.Join(dir, "root.img"),
 		"-device", "nvme,drive=root,serial=root",
 	}
