@@ -104,7 +104,7 @@ type unclearKey struct{}
 func DryRun[In, Out, Options any](
 	ctx context.Context, call func(context.Context, In, ...func(*Options)) (Out, error), input In,
 ) error {
-	if _, err := call(ctx, input); IsDenied(err) {
+	if _, err := call(pace.Patient(ctx), input); IsDenied(err) {
 		return err
 	}
 	return nil
@@ -122,19 +122,19 @@ func (c *calls) handle(ctx context.Context, in middleware.InitializeInput, next 
 	pacer := c.pacer(action)
 	unclear, renewed := false, false
 	ctx = context.WithValue(ctx, unclearKey{}, &unclear)
-	for {
+	for wasThrottled := false; ; {
 		var signer aws.Credentials
 		if signer, err = retrieve(ctx, c.credentials); err != nil {
 			break
 		}
 		var done func(throttled bool)
-		if done, err = pacer.Admit(ctx); err != nil {
+		if done, err = pacer.Admit(ctx, wasThrottled); err != nil {
 			break
 		}
 		out, metadata, err = next.HandleInitialize(ctx, in)
 		class := classify(err)
-		done(class == throttled)
-		if class == throttled {
+		wasThrottled = class == throttled
+		if done(wasThrottled); wasThrottled {
 			report.Waiting(ctx, "AWS is throttling "+action+", so calls are slowed to its rate limit", "")
 			continue
 		}

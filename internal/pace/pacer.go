@@ -21,13 +21,21 @@ const (
 	minRate = 2.0
 	// refilled is how long EC2's buckets take to fill up from empty.
 	refilled = 10 * time.Second
+	// perPatientCall is how many other calls may go for each patient one.
+	perPatientCall = 5
 )
+
+type patientKey struct{}
+
+// Patient marks calls that can wait while every service runs, such as a dry run. Others pass them in the queue.
+func Patient(ctx context.Context) context.Context { return context.WithValue(ctx, patientKey{}, true) }
 
 // A Pacer admits the calls of one action in one region, in order of arrival.
 type Pacer struct {
 	firstRate float64
-	turn      chan struct{} // held by the caller at the head of the queue
-	freed     chan struct{}
+	// A caller needs a place of its kind to get in line, and the turn to be sent. One that was throttled keeps its lead.
+	places, patientPlaces, line, turn chan struct{}
+	freed                             chan struct{}
 
 	mu          sync.Mutex
 	inFlight    int
@@ -42,17 +50,28 @@ type Pacer struct {
 // New returns a Pacer that tries at least firstRate calls a second once it is throttled.
 func New(firstRate float64) *Pacer {
 	return &Pacer{
-		firstRate: firstRate, window: firstWindow, turn: make(chan struct{}, 1), freed: make(chan struct{}, 1),
+		firstRate: firstRate, window: firstWindow,
+		places: make(chan struct{}, perPatientCall), patientPlaces: make(chan struct{}, 1),
+		line: make(chan struct{}, 1), turn: make(chan struct{}, 1), freed: make(chan struct{}, 1),
 	}
 }
 
 // Admit waits until a call may be sent. The caller reports its end to done.
-func (p *Pacer) Admit(ctx context.Context) (done func(throttled bool), err error) {
-	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+func (p *Pacer) Admit(ctx context.Context, wasThrottled bool) (done func(throttled bool), err error) {
+	queues := []chan struct{}{p.places, p.line, p.turn}
+	switch {
+	case ctx.Value(patientKey{}) != nil:
+		queues[0] = p.patientPlaces
+	case wasThrottled:
+		queues = queues[2:]
+	}
+	for _, queue := range queues {
+		select {
+		case queue <- struct{}{}:
+			defer func() { <-queue }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 	for ctx.Err() == nil {
 		done, wait := p.tryAdmit()

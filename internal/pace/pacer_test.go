@@ -2,6 +2,7 @@ package pace_test
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -28,7 +29,7 @@ func drain(t *testing.T, pacer *pace.Pacer, bucket *rate.Limiter, n int) (second
 	for range n {
 		callers.Go(func() {
 			for {
-				done, err := pacer.Admit(t.Context())
+				done, err := pacer.Admit(t.Context(), false)
 				if !assert.NoError(t, err) {
 					return
 				}
@@ -84,7 +85,7 @@ func TestARefilledBucketIsSpentAtOnceAgain(t *testing.T) {
 func TestACancelledCallerGivesUpItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pacer := pace.New(firstRate)
-		done, err := pacer.Admit(t.Context())
+		done, err := pacer.Admit(t.Context(), false)
 		require.NoError(t, err)
 		done(true)
 
@@ -92,12 +93,38 @@ func TestACancelledCallerGivesUpItsPlace(t *testing.T) {
 		defer cancel()
 		for range 2 { // one at the head of the queue, one behind it
 			go func() {
-				_, err := pacer.Admit(ctx)
+				_, err := pacer.Admit(ctx, false)
 				assert.ErrorIs(t, err, context.DeadlineExceeded)
 			}()
 		}
 		synctest.Wait()
 		seconds, _ := drain(t, pacer, rate.NewLimiter(rate.Inf, 0), 1)
 		assert.InDelta(t, 1.0/firstRate, seconds, 0.05)
+	})
+}
+
+func TestACallPassesThePatientOnesAndStarvesNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pacer, order := pace.New(firstRate), make(chan string, 40)
+		throttle, err := pacer.Admit(t.Context(), false)
+		require.NoError(t, err)
+		throttle(true)
+		var callers sync.WaitGroup
+		for _, kind := range strings.Repeat("p", 4) + strings.Repeat("o", 12) {
+			ctx := map[rune]context.Context{'p': pace.Patient(t.Context()), 'o': t.Context()}[kind]
+			callers.Go(func() {
+				done, _ := pacer.Admit(ctx, false)
+				order <- string(kind)
+				done(false)
+			})
+			synctest.Wait()
+		}
+		callers.Wait()
+		close(order)
+		var seen string
+		for kind := range order {
+			seen += kind
+		}
+		assert.Regexp(t, `^po{4,5}po{4,5}po{2,4}p$`, seen)
 	})
 }
