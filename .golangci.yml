@@ -78,6 +78,7 @@ linters:
             - github.com/awsattach/pulumi-awsattach/provider/internal/input
             - github.com/awsattach/pulumi-awsattach/provider/internal/join/order
             - github.com/awsattach/pulumi-awsattach/provider/internal/spec
+            - github.com/awsattach/pulumi-awsattach/internal/group
             - github.com/awsattach/pulumi-awsattach/internal/ledger
             - github.com/awsattach/pulumi-awsattach/internal/report
             - github.com/awsattach/pulumi-awsattach/internal/watch
@@ -85,6 +86,15 @@ linters:
           files: ["${base-path}/provider/internal/join/order/**", "!$test"]
           list-mode: strict
           allow: [cmp, slices, time]
+        plan:
+          files: ["${base-path}/internal/guest/plan/**", "!$test"]
+          list-mode: strict
+          allow: [cmp, errors, fmt, maps, math, path$, regexp, slices, strconv, strings, unicode]
+        command:
+          files: ["${base-path}/internal/command/**"]
+          deny:
+            - pkg: github.com/awsattach/pulumi-awsattach/internal/guest
+              desc: the delivery of scripts knows nothing of disks
         simulator:
           files: ["${base-path}/internal/awssim/**", "!$test"]
           list-mode: lax

@@ -12,7 +12,7 @@ PLUGIN := bin/pulumi-resource-awsattach
 NODE_MODULES := node_modules/.package-lock.json
 NODE_SDK := sdk/nodejs/bin/index.js
 GENERATED := schema.json sdk
-SWEEP := TestEveryOperation
+SWEEP := 'TestEveryOperation|TestFiveHundredHosts'
 
 # The demo and `make install` use the CLI on PATH, or else the pinned one.
 USER_PULUMI := $(shell command -v pulumi)
@@ -41,9 +41,9 @@ test: build tools node-sdk
 		./cmd/... ./internal/... ./provider/... ./tests/...
 	go test -C tools/sdkgen $(TESTFLAGS) -count=1 ./...
 
-# A fault at every call of every operation.
+# A fault at every call of every operation, and the largest fleet.
 test-sweep:
-	go test $(TESTFLAGS) -run $(SWEEP) ./tests/convergence
+	go test $(TESTFLAGS) -run $(SWEEP) ./tests/convergence ./tests/fleet
 
 # The sweep moves one resource at a time, so it has little to race with.
 test-race:

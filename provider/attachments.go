@@ -11,6 +11,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -103,33 +104,32 @@ func restartAfterLastChange(ctx context.Context, host *spec.Host) error {
 
 // afterRestart runs a device's step once this run has started the instance, or at once if no start is due.
 // If waiting could hold up the changes that the start waits for, it leaves the step to the last of them.
-// The step is then not done, since this resource is saved before anyone knows how it went.
-func (op *operation) afterRestart(
-	ctx context.Context, deviceID string, step func(context.Context) (done bool, err error),
-) (done bool, err error) {
+// The step is then put off, since this resource is saved before anyone knows how it went.
+func (op *operation) afterRestart(ctx context.Context, arriver guest.Arriver) guest.Result {
 	const recheck = 100 * time.Millisecond
 	// Its error will be another resource's, as text, so that it can stand beside those of other volumes.
 	leftToAnother := func(ctx context.Context) error {
-		if _, err := step(ctx); err != nil {
+		if err := op.guests.Arrive(ctx, arriver).Err; err != nil {
 			return fmt.Errorf("the guest step of %s failed, and the next `pulumi up` runs it again: %s",
-				deviceID, err.Error())
+				arriver.ID, op.Redact(err.Error()))
 		}
 		return nil
 	}
-	for {
-		ran, err := op.instances.InGuestUnlessRestartDue(ctx, op.Host.ID, func(ctx context.Context) (err error) {
-			done, err = step(ctx)
-			return err
+	for result := arriver.Result; ; {
+		ran, err := op.instances.InGuestUnlessRestartDue(ctx, op.Host.ID, func(ctx context.Context) error {
+			result = op.guests.Arrive(ctx, arriver)
+			return result.Err
 		})
-		if ran || err != nil {
-			return done && err == nil, err
+		if result.Err = err; ran || err != nil {
+			return result
 		}
 		if op.Host.Upcoming(ctx) == order.Pending && op.instances.AfterRestart(op.Host.ID, leftToAnother) {
-			return false, nil
+			result.IsPutOff = true
+			return result
 		}
 		report.Waiting(ctx, "waiting for the instance's other changes, and its start", "")
-		if err := cmp.Or(restartAfterLastChange(ctx, op.Host), watch.Sleep(ctx, recheck)); err != nil {
-			return false, err
+		if result.Err = cmp.Or(restartAfterLastChange(ctx, op.Host), watch.Sleep(ctx, recheck)); result.Err != nil {
+			return result
 		}
 	}
 }

@@ -32,7 +32,9 @@ type plugin struct {
 	config        *Config
 	configSecrets property.Map
 	session       *awsconn.Session
-	waiver        unmountWaiver
+	environment   environment
+	// fenceReads holds the read of each instance that is to be fenced, by region.
+	fenceReads sync.Map
 
 	mu      sync.Mutex
 	regions map[regionKey]*region
@@ -50,10 +52,10 @@ type region struct {
 	name, account string
 	instances     *instances.Service
 	guests        attachment.Guests
-	waiver        unmountWaiver
-	volumes       *ebs.Service
-	interfaces    *eni.Service
-	registry      *cloudmap.Registry
+	environment
+	volumes    *ebs.Service
+	interfaces *eni.Service
+	registry   *cloudmap.Registry
 }
 
 func (pl *plugin) Config() property.Map     { return pl.configSecrets }
@@ -89,7 +91,7 @@ func (pl *plugin) Connect(ctx context.Context, name string, bestEffort bool) (_ 
 			return nil, err
 		}
 		pl.regions[key] = newRegion(name, account, clients)
-		pl.regions[key].waiver = pl.waiver
+		pl.regions[key].environment = pl.environment
 	}
 	return pl.regions[key], nil
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/util/cmdutil"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
-	"github.com/awsattach/pulumi-awsattach/internal/ebs"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
@@ -51,9 +50,12 @@ func (pl *plugin) configure(ctx context.Context, req p.ConfigureRequest) error {
 	if err := pl.typed.Configure(ctx, p.ConfigureRequest{Args: input.Plain(config)}); err != nil {
 		return err
 	}
-	waiver, err := parseWaiver(os.Getenv(ebs.SkipVariable), valueOr(pl.config.SkipUnmount, false))
+	env, err := readEnvironment(valueOr(pl.config.SkipUnmount, false))
 	if err != nil {
 		return err
+	}
+	if command := cliCommand(); env.drills && (command == "up" || command == "destroy") {
+		return errDrill
 	}
 	settings := pl.config.settings()
 	settings.HTTPClient = pl.httpClient
@@ -63,7 +65,7 @@ func (pl *plugin) configure(ctx context.Context, req p.ConfigureRequest) error {
 		logger := p.GetLogger(context.WithoutCancel(ctx))
 		settings.Trace = func(line string) { logger.Debug(Name + ": " + pl.secrets.Redact(line)) }
 	}
-	pl.session, pl.configSecrets, pl.waiver = awsconn.NewSession(settings), config, waiver
+	pl.session, pl.configSecrets, pl.environment = awsconn.NewSession(settings), config, env
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	clear(pl.regions)

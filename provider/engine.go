@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -48,11 +49,32 @@ func ledgerFolders() (folders []string) {
 	return folders
 }
 
+func cliArguments() []string {
+	args, _ := (&process.Process{Pid: int32(os.Getppid())}).CmdlineSlice()
+	return args
+}
+
+// cliCommand returns the command that has started the plugin, or "" if it cannot tell. No call tells a plugin before
+// the engine has begun to delete.
+func cliCommand() string { return commandIn(cliArguments()) }
+
+func commandIn(args []string) string {
+	commands := map[string]string{
+		"up": "up", "update": "up", "watch": "up", "destroy": "destroy", "down": "destroy", "dn": "destroy",
+		"preview": "preview", "pre": "preview", "refresh": "refresh", "import": "import",
+	}
+	for i := 1; i < len(args); i++ {
+		if isValue := slices.Contains([]string{"-C", "--cwd", "-s", "--stack"}, args[i-1]); commands[args[i]] != "" && !isValue {
+			return commands[args[i]]
+		}
+	}
+	return ""
+}
+
 // continuesOnError reports whether the engine goes on after a failed step. No call tells a plugin, so this reads the
 // CLI's arguments. If they cannot be read, a failure counts as the end of the update, which is the safe side.
 func continuesOnError() bool {
-	args, _ := (&process.Process{Pid: int32(os.Getppid())}).CmdlineSlice()
-	return flagValue(args, "--continue-on-error", cmdutil.IsTruthy(os.Getenv("PULUMI_CONTINUE_ON_ERROR")) ||
+	return flagValue(cliArguments(), "--continue-on-error", cmdutil.IsTruthy(os.Getenv("PULUMI_CONTINUE_ON_ERROR")) ||
 		cmdutil.IsTruthy(os.Getenv("PULUMI_OPTION_CONTINUE_ON_ERROR")))
 }
 

@@ -165,13 +165,23 @@ func (*NetworkInterfaceAttachment) Delete(
 	ctx context.Context, req infer.DeleteRequest[interfaceState],
 ) (infer.DeleteResponse, error) {
 	op, state := current(ctx), req.State
-	err := op.interfaces.Detach(ctx, state.join(), state.Status, eni.DetachOptions{
-		Force:   valueOr(state.ForceDetach, true),
-		Grace:   graceOf(op.Inputs),
-		Command: commandOf(op.Inputs, commandBeforeInput),
-	}, op.RecheckTarget)
+	err := op.interfaces.Detach(ctx, state.join(), state.Status, op.interfaceOptions(), op.removal(state.InstanceID, nil))
 	return infer.DeleteResponse{}, join.Failure(ctx,
 		fmt.Sprintf("detach interface %s from instance %s", state.NetworkInterfaceID, state.InstanceID), err)
+}
+
+func drillInterface(ctx context.Context) ([]string, []error) {
+	op := current(ctx)
+	was := interfaceJoin(op.Inputs)
+	return op.interfaces.Drill(ctx, was, op.interfaceOptions(), op.removal(was.InstanceID, nil))
+}
+
+func (op *operation) interfaceOptions() eni.DetachOptions {
+	return eni.DetachOptions{
+		Force:   valueOr(interfaceOf(op.Inputs).ForceDetach, true),
+		Grace:   op.patience(op.Inputs),
+		Command: commandOf(op.Inputs, commandBeforeInput),
+	}
 }
 
 func (n NetworkInterfaceAttachmentProperties) join() eni.Join {

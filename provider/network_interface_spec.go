@@ -39,7 +39,8 @@ var (
 		CrossCheck:    crossCheckInterface,
 		Progress:      "status",
 		CompleteValue: attachment.Attached,
-		Pending:       "commandPending",
+		Pending:       []string{"commandPending"},
+		HostInput:     instanceInput.Name,
 		IDParts:       []string{"networkInterfaceId", "instanceId", "networkCardIndex", "deviceIndex"},
 		IDSeparator:   ":",
 		ParseID:       parseInterfaceID,
@@ -50,7 +51,7 @@ var (
 		},
 		Attachment: &spec.Attachment{
 			Claims: interfaceClaims,
-			Rehearse: func(ctx context.Context, in spec.Connection, old, next property.Map) error {
+			Rehearse: func(ctx context.Context, in spec.Connection, old, next property.Map) []error {
 				r := in.(*region)
 				return r.rehearse(ctx, moveOf(old, next), func() error {
 					return r.interfaces.Rehearse(ctx, interfaceJoin(next))
@@ -59,6 +60,7 @@ var (
 			Locate: func(ctx context.Context, in spec.Connection, state property.Map) (report.Whereabouts, error) {
 				return in.(*region).interfaces.Locate(ctx, interfaceJoin(state))
 			},
+			Drill:       drillInterface,
 			Costs:       standbyCosts,
 			AfterChange: restartAfterLastChange,
 		},

@@ -62,11 +62,12 @@ func New(options ...Option) (p.Provider, error) {
 	}
 	bound.Cloud, bound.Secrets = pl, &pl.secrets
 	bound.Folders, bound.ContinuesOnError = ledgerFolders(), continuesOnError()
+	bound.IsUpdate = cliCommand() == "up"
 
 	configured := typed
 	configured.CheckConfig, configured.DiffConfig, configured.Configure = checkConfig, diffConfig, pl.configure
 	movingIn := func(joins p.Provider) p.Provider { return migrate.Wrap(joins, pl.DefaultRegion) }
-	return cancellable(tellingOfMoves(join.Wrap(configured, movingIn, bound))), nil
+	return cancellable(pl.guardingDrills(join.Wrap(configured, movingIn, bound))), nil
 }
 
 func build(config *Config) (p.Provider, error) {

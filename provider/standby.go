@@ -1,14 +1,15 @@
 package provider
 
 import (
-	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/command"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -20,17 +21,25 @@ import (
 func moveOf(old, next property.Map) attachment.Move {
 	return attachment.Move{
 		From: input.Text(old, "instanceId"), To: input.Text(next, "instanceId"),
-		Arrival: arrivalOf(next), Grace: graceOf(next),
+		Arrival: arrivalOf(next), Grace: graceOf(next), AgentWait: command.AgentWait,
 	}
 }
 
-// standbyCosts warns, in a preview, of a failover to an instance that will not serve.
-func standbyCosts(ctx context.Context, in spec.Connection, old, next property.Map) []string {
+// standbyCosts warns, in a preview, of a fence, and of a failover to an instance that will not serve.
+func standbyCosts(ctx context.Context, in spec.Connection, old, next property.Map) (costs []string) {
 	r, _ := in.(*region)
 	move := moveOf(old, next)
-	if r == nil || move.To == "" || move.To == move.From {
-		return nil
+	if r != nil && r.fences(move.From) {
+		costs = []string{"this replacement will power off instance " + move.From + ", as " + instances.FenceVariable +
+			" asks. What it has not flushed is lost, and it stays stopped."}
 	}
+	if r == nil || move.To == "" || move.To == move.From {
+		return costs
+	}
+	return append(costs, r.targetCosts(ctx, move)...)
+}
+
+func (r *region) targetCosts(ctx context.Context, move attachment.Move) []string {
 	target, _ := r.instances.Recent.Read(ctx, move.To, true) // what is not read is not told
 	if instances.State(target) != types.InstanceStateNameStopped {
 		return r.standbyHealth(ctx, move)
@@ -54,13 +63,22 @@ func (r *region) standbyHealth(ctx context.Context, move attachment.Move) (warni
 }
 
 // rehearse makes a move's checks side by side: the dry run of its attach, the standby's health and its agent's proof.
-func (r *region) rehearse(ctx context.Context, move attachment.Move, dryRun func() error) error {
+func (r *region) rehearse(ctx context.Context, move attachment.Move, dryRun func() error) []error {
+	if r.fences(move.To) {
+		return []error{&report.Problem{
+			Cause:  instances.FenceVariable + " names instance " + move.To + ", which this update attaches to",
+			Advice: "Nothing was stopped. Name only the instances that are dead.",
+		}}
+	}
+	if r.drills {
+		move.Grace, move.AgentWait = command.MinGrace, 0
+	}
 	var beside sync.WaitGroup
 	var denial error
 	proving, cancel := context.WithCancel(ctx)
 	defer cancel()
 	beside.Go(func() {
-		if denial = dryRun(); denial != nil {
+		if denial = dryRun(); denial != nil && !r.drills {
 			cancel()
 		}
 	})
@@ -71,5 +89,5 @@ func (r *region) rehearse(ctx context.Context, move attachment.Move, dryRun func
 	})
 	err := r.guests.ProveTarget(proving, move)
 	beside.Wait()
-	return cmp.Or(denial, err)
+	return slices.DeleteFunc([]error{denial, err}, func(err error) bool { return err == nil })
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
@@ -24,7 +23,7 @@ func parseWaiver(variable string, skipUnmount bool) (w unmountWaiver, _ error) {
 	if skipUnmount {
 		w.allBy = "skipUnmount"
 	}
-	for _, word := range strings.FieldsFunc(variable, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for _, word := range wordsIn(variable) {
 		if strings.EqualFold(word, "all") {
 			w.allBy = ebs.SkipVariable
 			continue

@@ -108,6 +108,7 @@ type VolumeAttachmentState struct {
 	NvmeDevicePath  string  `pulumi:"nvmeDevicePath"`
 	CommandPending  *bool   `pulumi:"commandPending,optional"`
 	FileSystemFound *string `pulumi:"fileSystemFound,optional"`
+	MountProblem    *string `pulumi:"mountProblem,optional"`
 }
 
 // Annotate describes the outputs.
@@ -117,6 +118,8 @@ func (s *VolumeAttachmentState) Annotate(a infer.Annotator) {
 	a.Describe(&s.CommandPending, pendingDescription)
 	a.Describe(&s.FileSystemFound, "The file system that `mount` found or made. "+
 		"Once this is set, the volume is never formatted.")
+	a.Describe(&s.MountProblem, "How the guest differs from `mount`, as the last refresh or update saw it. "+
+		"It is absent if it does not. While it is set, the next update tries to mend that.")
 	a.Describe(&s.NvmeDevicePath, "The stable path of the volume in a Linux guest on a Nitro instance, "+
 		"under `/dev/disk/by-id/`.")
 }
@@ -139,7 +142,7 @@ func (*VolumeAttachment) Update(
 	if req.DryRun {
 		return infer.UpdateResponse[VolumeAttachmentState]{}, errPreview
 	}
-	stepDue := req.State.State != attachment.Attached || req.State.CommandPending != nil
+	stepDue := req.State.State != attachment.Attached || req.State.CommandPending != nil || current(ctx).IsUnsettled
 	state, err := req.Inputs.attach(ctx, req.State, stepDue)
 	return infer.UpdateResponse[VolumeAttachmentState]{Output: state}, err
 }
@@ -165,6 +168,8 @@ func (*VolumeAttachment) Read(
 	resp.State = req.State.recorded(current(ctx), found[0])
 	resp.ID, resp.State.FileSystemFound = resp.State.join().ResourceID(), req.State.FileSystemFound
 	resp.State.CommandPending = current(ctx).stillPending(req.State.CommandPending, req.State.State)
+	resp.State.MountProblem = req.State.MountProblem
+	resp.State.MountProblem = current(ctx).examine(ctx, resp.State)
 	return resp, nil
 }
 
@@ -176,13 +181,23 @@ func (*VolumeAttachment) Delete(
 	if valueOr(state.SkipDestroy, false) {
 		return infer.DeleteResponse{}, nil
 	}
-	policy, waivedBy := op.waiver.apply(state.VolumeID, state.detachOptions(op.Inputs))
+	policy, waivedBy := op.detachPolicy(state.VolumeAttachmentProperties)
 	if waivedBy != "" {
 		report.Warn(ctx, "detaching %s", waiverRisk(state.join(), waivedBy))
 	}
-	err := op.volumes.Detach(ctx, state.join(), state.State, policy, op.RecheckTarget)
-	return infer.DeleteResponse{}, join.Failure(ctx,
-		fmt.Sprintf("detach volume %s from instance %s", state.VolumeID, state.InstanceID), err)
+	err := op.volumes.Detach(ctx, state.join(), state.State, policy, op.removal(state.InstanceID, op.successor()))
+	if err != nil {
+		return infer.DeleteResponse{}, join.Failure(ctx,
+			fmt.Sprintf("detach volume %s from instance %s", state.VolumeID, state.InstanceID), err)
+	}
+	return infer.DeleteResponse{}, op.freeSurvivors(ctx, mountOf(op.Replaced))
+}
+
+// detachPolicy returns that of a Delete, and the setting that has waived its unmount, if any.
+func (op *operation) detachPolicy(v VolumeAttachmentProperties) (_ ebs.Policy, waivedBy string) {
+	options := v.detachOptions(op.Inputs)
+	options.Grace, options.Mount = op.patience(op.Inputs), mountToTakeDown(op.Replaced)
+	return op.waiver.apply(v.VolumeID, options)
 }
 
 func (v VolumeAttachmentProperties) join() ebs.Join {
@@ -228,14 +243,14 @@ func (v VolumeAttachmentProperties) attach(
 	}
 	plan, step := planWithStep(ctx, volumeJoin)
 	defer step.end()
-	changesMount := op.Updates && v.Mount.changes(before.Mount)
+	changesMount := op.Updates && (v.Mount.changes(before.Mount) || v.Mount != nil && (op.Mends || before.MountProblem != nil))
 	if changesMount && v.Mount == nil {
-		step.arrival.Mount = &guest.Mount{}
+		step.Mount = &guest.Mount{}
 	}
-	if before.VolumeID != v.VolumeID {
-		before.FileSystemFound = nil
+	step.Stack, step.Replaces, step.PutBack = op.stackOf(op.Inputs), before.VolumeID, op.IsUnsettled
+	if before.VolumeID == v.VolumeID {
+		step.FileSystem = valueOr(before.FileSystemFound, "")
 	}
-	found := op.prepareMount(step.arrival.Mount, before.FileSystemFound)
 
 	live, err := op.volumes.Attach(ctx, v.join(), v.settings(), plan)
 	warnOfRefusal(err == nil)
@@ -244,10 +259,12 @@ func (v VolumeAttachmentProperties) attach(
 	}
 	state := v.recorded(op, *live)
 	if stepDue = stepDue || live.IsNew; !stepDue {
-		step.arrival.Command = guest.Command{} // a change of mount alone does not run it
+		step.Command = guest.Command{} // a change of mount alone does not run it
 	}
 	state.CommandPending, err = step.finish(ctx, action, attached{live.InGuest(), live.State, stepDue || changesMount, err})
-	state.FileSystemFound = found.Load()
+	if state.MountProblem = op.problemOutput(step.Problem); step.FileSystem != "" {
+		state.FileSystemFound = &step.FileSystem
+	}
 	if changesMount && v.Mount == nil && state.CommandPending != nil {
 		state.Mount = before.Mount // so that the next update removes it
 	}

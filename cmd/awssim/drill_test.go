@@ -64,8 +64,9 @@ func (d drilled) unmount(command string) error {
 	ctx, cancel := context.WithTimeout(d.Context(), 10*time.Minute)
 	defer cancel()
 	disk := guest.Device{InstanceID: awssim.InstanceA, ID: awssim.VolumeA, Name: "/dev/sdf"}
-	_, err := d.guests.Depart(ctx, disk, guest.Departure{Command: guest.Command{Text: command}, Unmount: true})
-	return err
+	l := &guest.Leaver{Context: ctx, Device: disk, Departure: guest.Departure{Command: guest.Command{Text: command}, Unmount: true}}
+	d.guests.Release([]*guest.Leaver{l})
+	return l.Err
 }
 
 func TestDrills(t *testing.T) {

@@ -22,10 +22,9 @@ type Detach struct {
 	Observe  Observe
 	// Prepare, if set, gets the guest to let go. It runs once, before the first call, unless the device never arrived.
 	Prepare func(ctx context.Context, state string) error
-	// DryRun, if set, comes before a Prepare that stops something. It waits for its turn at the Turnstile.
-	DryRun    func(context.Context) error
-	Turnstile Turnstile
-	Send      func(ctx context.Context, force bool) error
+	Send    func(ctx context.Context, force bool) error
+	// Sent is told when the preparation is over. Begun says that nothing can call the detach off any more.
+	Sent func(begun bool)
 	// ForceReason says why a stuck detach may be forced, or "" if it may not.
 	ForceReason func(ctx context.Context, neverAttached bool) string
 	// ForceRisk ends the warning that goes with force.
@@ -36,8 +35,7 @@ type Detach struct {
 
 // Run returns when the attachment is gone. On failure, begun says whether AWS may be detaching it.
 func (d Detach) Run(ctx context.Context) (begun bool, err error) {
-	run := detachRun{Detach: d, tries: d.Refusals.Track(), proof: AbsenceProof(d.Recorded), leave: func() {}}
-	defer func() { run.leave() }()
+	run := detachRun{Detach: d, tries: d.Refusals.Track(), proof: AbsenceProof(d.Recorded)}
 	for done := false; !done && err == nil; {
 		done, err = run.step(ctx)
 	}
@@ -52,7 +50,6 @@ type detachRun struct {
 	poll  watch.Poll
 	tries *refusal.Tries
 	proof time.Duration // of absence
-	leave func()        // the turnstile
 
 	generation    string
 	begun         bool
@@ -79,7 +76,9 @@ func (r *detachRun) step(ctx context.Context) (done bool, err error) {
 		if r.Recorded == Attaching && !r.sawAttached && sighting.State == Attaching {
 			return false, nil // the next reads tell whether the guest can have it
 		}
-		if err := r.prepare(ctx, sighting.State); err != nil {
+		prepare := r.Prepare
+		r.Prepare = nil
+		if err := prepare(ctx, sighting.State); err != nil {
 			return r.wentMeanwhile(ctx, err)
 		}
 	}
@@ -90,23 +89,9 @@ func (r *detachRun) step(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 	}
+	r.Sent(r.begun || r.neverAttached)
 	r.show(ctx, sighting.State)
 	return false, nil
-}
-
-func (r *detachRun) prepare(ctx context.Context, state string) (err error) {
-	prepare := r.Prepare
-	r.Prepare = nil
-	if r.DryRun != nil && !Leaving(state) {
-		if r.leave, err = r.Turnstile.enter(ctx); err != nil {
-			return err
-		}
-		if err := r.DryRun(ctx); err != nil {
-			return err
-		}
-		defer time.AfterFunc(slowStep, r.leave).Stop()
-	}
-	return prepare(ctx, state)
 }
 
 // wentMeanwhile forgives a failed preparation if the device is gone: the guest cannot find one that has left.
@@ -178,7 +163,6 @@ func (r *detachRun) send(ctx context.Context, force bool) error {
 			"If the call arrived, the detach is still pending in AWS; `pulumi refresh` shows its true state.")
 	}
 	err := r.Send(ctx, force)
-	r.leave()
 	if r.tries.Note(err) {
 		r.begun, r.proof = true, 0
 	}

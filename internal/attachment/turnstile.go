@@ -5,30 +5,31 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
 
 const (
-	// turnstileSize fits the disks that share a script, and is what EC2's rate limit detaches in three seconds.
-	turnstileSize = 16
+	// turnstileSize is what EC2's rate limit detaches in a second and a half.
+	turnstileSize = 7
 	// A step that takes longer than slowStep gives up its place, or slow commands would take turns.
 	slowStep = 2 * time.Second
 )
 
 // A Turnstile keeps a fleet from stopping its services long before AWS's rate limit lets their
-// devices go. A detach is inside from its dry run until its real call has been answered.
-type Turnstile chan struct{}
+// devices go. A group is inside from before its release until a real call has been answered.
+type Turnstile struct{ places *semaphore.Weighted }
 
 // NewTurnstile returns one for the detaches that share a rate limit.
-func NewTurnstile() Turnstile { return make(Turnstile, turnstileSize) }
+func NewTurnstile() Turnstile { return Turnstile{semaphore.NewWeighted(turnstileSize)} }
 
-// enter waits for a place. Leave may be called many times.
-func (t Turnstile) enter(ctx context.Context) (leave func(), _ error) {
+// enter waits for places for so many devices. Leave may be called many times.
+func (t Turnstile) enter(ctx context.Context, devices int) (leave func(), _ error) {
 	report.Waiting(ctx, "checking that AWS allows the detach, within its rate limit", "")
-	select {
-	case t <- struct{}{}:
-		return sync.OnceFunc(func() { <-t }), nil
-	case <-ctx.Done():
-		return func() {}, ctx.Err()
+	places := int64(min(devices, turnstileSize))
+	if err := t.places.Acquire(ctx, places); err != nil {
+		return nil, err
 	}
+	return sync.OnceFunc(func() { t.places.Release(places) }), nil
 }

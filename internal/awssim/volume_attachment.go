@@ -160,6 +160,17 @@ func (v *volume) attachmentTo(instanceID string) *volumeAttachment {
 	return nil
 }
 
+// VolumesOn returns the IDs of the volumes that an instance has beside its root volume.
+func (r *Region) VolumesOn(instanceID string) (ids []string) {
+	defer r.sim.enter()()
+	for _, a := range r.volumesAttachedTo(instanceID) {
+		if i := r.instances.get(instanceID); i != nil && i.rootVolume != a.VolumeID {
+			ids = append(ids, a.VolumeID)
+		}
+	}
+	return ids
+}
+
 func (r *Region) volumesAttachedTo(instanceID string) (attachments []volumeAttachment) {
 	for _, id := range r.volumesOn[instanceID] {
 		if a := r.volumes.get(id).attachmentTo(instanceID); a != nil {

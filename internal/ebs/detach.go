@@ -8,7 +8,6 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
-	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
@@ -17,19 +16,15 @@ import (
 const usualDetach = 20 * time.Second
 
 // Detach returns when the join is gone. Recorded is the state that the stack last saw.
-// Recheck follows a guest step or a stop, and can still call the detach off.
-func (s *Service) Detach(
-	ctx context.Context, join Join, recorded string, policy Policy, recheck func(context.Context) error,
-) error {
-	hold, err := s.instances.Hold(ctx, join.InstanceID, policy.start)
+func (s *Service) Detach(ctx context.Context, join Join, recorded string, policy Policy, removal attachment.Removal) error {
+	hold, err := s.instances.Hold(ctx, join.InstanceID, policy.start && !removal.IsFenced)
 	if err != nil {
 		return err
 	}
 	defer hold.Release()
 
-	d := &detacher{
-		observer: observer{Service: s, join: join}, policy: policy, hold: hold, recheck: recheck, began: time.Now(),
-	}
+	d := s.newDetacher(join, policy, removal)
+	d.exit.Hold = hold
 	detach := attachment.Detach{
 		Device:      join.VolumeID,
 		Subject:     join.subject(),
@@ -38,38 +33,69 @@ func (s *Service) Detach(
 		Refusals:    detachRefusals,
 		Observe:     d.observe,
 		Send:        d.send,
+		Sent:        d.exit.Sent,
 		ForceReason: d.forceReason,
 		ForceRisk:   d.forceRisk,
 		Stuck:       d.stuck,
 	}
-	if policy.isGuarded() {
+	if policy.isGuarded() || removal.Member != nil || removal.Next != nil || removal.IsFenced {
 		detach.Prepare = d.guard
 	}
-	if policy.stop || policy.step.Disrupts() {
-		detach.DryRun, detach.Turnstile = d.dryRun, s.turnstile
-	}
 	begun, err := detach.Run(ctx)
-	return s.guests.Abandon(ctx, d.job, begun, err)
+	return d.exit.End(ctx, begun, err)
+}
+
+// Drill makes the checks of a Detach, and changes nothing. See [attachment.Exit.Drill].
+func (s *Service) Drill(ctx context.Context, join Join, policy Policy, removal attachment.Removal) ([]string, []error) {
+	d := s.newDetacher(join, policy, removal)
+	d.live = &Attachment{Join: join, State: attachment.Attached}
+	refusal := d.chooseStep(ctx)
+	d.exit.DryRun = d.dryRun
+	lines, causes := d.exit.Drill(ctx)
+	if refusal != nil {
+		causes = append(causes, refusal)
+	}
+	return lines, causes
 }
 
 type detacher struct {
 	observer
 	policy     Policy
-	hold       *instances.Hold
-	recheck    func(context.Context) error
+	exit       *attachment.Exit
 	began      time.Time
-	job        *guest.Job // nil while the guest has not been asked
-	unreadable error      // why the instance's state is not known
+	isPending  bool  // AWS has an earlier detach
+	unreadable error // why the instance's state is not known
+}
+
+func (s *Service) newDetacher(join Join, policy Policy, removal attachment.Removal) *detacher {
+	d := &detacher{observer: observer{Service: s, join: join}, policy: policy, began: time.Now()}
+	d.exit = &attachment.Exit{Removal: removal, Guests: s.guests, Turnstile: s.turnstile, Excuse: d.excuse}
+	if policy.stop {
+		d.exit.Stop = d.stop
+	}
+	if policy.Disrupts() || removal.IsFenced {
+		d.exit.DryRun = d.dryRun
+	}
+	return d
 }
 
 func (d *detacher) input() *ec2.DetachVolumeInput {
 	return &ec2.DetachVolumeInput{VolumeId: &d.join.VolumeID, InstanceId: &d.join.InstanceID, Device: &d.live.Device}
 }
 
-func (d *detacher) dryRun(ctx context.Context) error {
-	input := d.input()
-	input.DryRun = new(true)
-	return awsconn.DryRun(ctx, d.client.DetachVolume, input)
+func (d *detacher) dryRun(ctx context.Context) error { return d.RehearseDetach(ctx, d.join) }
+
+// RehearseDetach returns the error of a detach that would be denied. One that was allowed is not asked about again.
+func (s *Service) RehearseDetach(ctx context.Context, join Join) error {
+	if _, allowed := s.allowedDetaches.Load(join.subject()); allowed {
+		return nil
+	}
+	err := awsconn.DryRun(ctx, s.client.DetachVolume,
+		&ec2.DetachVolumeInput{VolumeId: &join.VolumeID, InstanceId: &join.InstanceID, DryRun: new(true)})
+	if err == nil && ctx.Err() == nil {
+		s.allowedDetaches.Store(join.subject(), true)
+	}
+	return err
 }
 
 func (d *detacher) send(ctx context.Context, force bool) error {
@@ -106,7 +132,7 @@ func (d *detacher) forceReason(ctx context.Context, neverAttached bool) string {
 		return ""
 	case neverAttached:
 		return "the attach never completed"
-	case d.job.ShowedFree():
+	case d.exit.Leaver.IsFree:
 		return "the guest has shown that nothing uses the disk"
 	}
 	instance, err := d.instances.Read(ctx, d.join.InstanceID, 0)
@@ -120,7 +146,7 @@ func (d *detacher) forceReason(ctx context.Context, neverAttached bool) string {
 }
 
 func (d *detacher) forceRisk() string {
-	if d.job.ShowedFree() {
+	if d.exit.Leaver.IsFree {
 		return "No write is lost, but the device name may stay taken until the instance is stopped and started."
 	}
 	return "Writes that the guest had not flushed are lost, so check the file system before you use the volume again."
@@ -129,7 +155,7 @@ func (d *detacher) forceRisk() string {
 func (d *detacher) stuck(state string) (hint, advice string) {
 	advice = "Unmount the volume in the guest, or set unmountBeforeDetaching, stopInstanceBeforeDetaching (the " +
 		"instance goes down, and loses instance-store data) or forceDetach (can lose writes) to true. "
-	if d.job.ShowedFree() {
+	if d.exit.Leaver.IsFree {
 		advice = "Set stopInstanceBeforeDetaching or forceDetach to true. "
 	} else if state == attachment.Busy || time.Since(d.began) > usualDetach {
 		hint = "unmount " + d.live.Device + " in the guest"

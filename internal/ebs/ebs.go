@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -59,9 +60,11 @@ type Service struct {
 	instances *instances.Service
 	guests    attachment.Guests
 	turnstile attachment.Turnstile
-	volumes   *watch.Watcher[string, *types.Volume]
-	recent    *watch.Recent[types.Volume]
-	names     pickedNames
+	// allowedDetaches has the joins whose dry run has passed.
+	allowedDetaches sync.Map
+	volumes         *watch.Watcher[string, *types.Volume]
+	recent          *watch.Recent[types.Volume]
+	names           pickedNames
 }
 
 // New returns the Service for the client's region.

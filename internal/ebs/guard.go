@@ -2,12 +2,13 @@ package ebs
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsattach/pulumi-awsattach/internal/attachment"
+	"github.com/awsattach/pulumi-awsattach/internal/command"
+	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 )
@@ -16,63 +17,34 @@ import (
 const lateWarning = time.Second
 
 // guard gets the guest to let go of the volume, by its step, a stop or both. AWS does not wait for that.
-func (d *detacher) guard(ctx context.Context, state string) (err error) {
-	leaving := attachment.Leaving(state)
-	var instance *types.Instance
-	if !d.policy.step.IsEmpty() {
-		err = d.hold.InGuest(ctx, func() (err error) {
-			instance, err = d.runStep(ctx)
-			return err
-		})
-		if err = d.judgeStep(ctx, err, leaving); err != nil {
-			return err
-		}
+func (d *detacher) guard(ctx context.Context, state string) error {
+	d.isPending = attachment.Leaving(state)
+	if err := d.chooseStep(ctx); err != nil {
+		return err
 	}
-	if d.policy.stop {
-		if instance, err = d.hold.Stop(ctx); err != nil {
-			return err
-		}
-		d.job = nil // the stop has ended all that it left in the guest
-	}
-	switch {
-	case !instances.Hibernated(instance):
-	case d.policy.force != forceAlways:
-		return hibernatedProblem(d.join)
-	default:
-		report.Warn(ctx, "%s. Going on with the detach, as forceDetach asks: check the file system before you use "+
-			"the volume again.", hibernatedProblem(d.join).Cause)
-	}
-	if leaving {
-		return nil
-	}
-	return d.recheck(ctx)
+	return d.exit.Run(ctx, d.isPending)
 }
 
-// runStep asks a running guest to let go, and returns the instance as it found it.
-func (d *detacher) runStep(ctx context.Context) (*types.Instance, error) {
-	if deadline, ok := ctx.Deadline(); ok && !d.policy.needsGuest() {
-		// A command that hangs must leave time for the way round it.
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*2/3)
-		defer cancel()
+// chooseStep gives the exit the policy's step, if the instance is in a state to take it.
+func (d *detacher) chooseStep(ctx context.Context) error {
+	leaver := &d.exit.Leaver
+	if leaver.Device = d.live.InGuest(); d.policy.step.IsEmpty() || d.exit.IsFenced {
+		return nil
 	}
 	instance, err := d.atRest(ctx)
 	switch {
+	case err != nil:
 	case !instances.IsRunning(instance):
-		return instance, err
+		return d.judgeHibernation(ctx, instance)
 	case IsRoot(instance, d.live.Device) && !d.policy.stop:
-		return instance, errRoot
+		return errRoot
 	case instances.RunsWindows(instance):
-		return instance, windowsProblem(d.join)
+		err = windowsProblem(d.join)
+	default:
+		leaver.Departure = d.policy.step
+		return nil
 	}
-	if d.job, err = d.guests.Scripts.Depart(ctx, d.live.InGuest(), d.policy.step); err != nil && ctx.Err() == nil {
-		// A stop may have overtaken the step, and has unmounted everything.
-		if now, _ := d.atRest(ctx); instances.IsOff(now) {
-			d.job = nil
-			return now, nil
-		}
-	}
-	return instance, err
+	return d.excuse(ctx, &guest.Leaver{Err: err})
 }
 
 func (d *detacher) atRest(ctx context.Context) (*types.Instance, error) {
@@ -82,23 +54,53 @@ func (d *detacher) atRest(ctx context.Context) (*types.Instance, error) {
 	return d.guests.AtRest(ctx, d.join.InstanceID)
 }
 
-// judgeStep turns a step's failure into a warning where there is a way round it, or nothing left to refuse.
-func (d *detacher) judgeStep(ctx context.Context, err error, leaving bool) error {
+func (d *detacher) stop(ctx context.Context) error {
+	instance, err := d.exit.Hold.Stop(ctx)
+	if err != nil || !d.policy.step.IsEmpty() && d.exit.Leaver.IsEmpty() && d.policy.force == forceAlways {
+		return err // in the second case, chooseStep has warned of a hibernation
+	}
+	return d.judgeHibernation(ctx, instance)
+}
+
+func (d *detacher) judgeHibernation(ctx context.Context, instance *types.Instance) error {
 	switch {
-	case err == nil || ctx.Err() != nil || errors.Is(err, errRoot):
-		return err
-	case leaving:
-		report.Warn(ctx, "an earlier detach is still pending in AWS, and %v", err)
-	case !d.policy.needsGuest():
-		report.Warn(ctx, "going on with the detach, as stopInstanceBeforeDetaching or forceDetach asks, although %v", err)
-	case d.job.Refused():
-		return report.Explain(err).With("Stopping the instance is a way out too.")
+	case !instances.Hibernated(instance):
+	case d.policy.force != forceAlways:
+		return hibernatedProblem(d.join)
 	default:
-		problem := report.Explain(err)
+		report.Warn(ctx, "%s. Going on with the detach, as forceDetach asks: check the file system before you use "+
+			"the volume again.", hibernatedProblem(d.join).Cause)
+	}
+	return nil
+}
+
+// excuse turns a step's failure into a warning where there is a way round it, or nothing left to refuse.
+func (d *detacher) excuse(ctx context.Context, l *guest.Leaver) error {
+	switch problem := report.Explain(l.Err); {
+	case ctx.Err() != nil:
+		return l.Err
+	case d.isPending:
+		report.Warn(ctx, "an earlier detach is still pending in AWS, and %v", l.Err)
+	case !d.policy.needsGuest():
+		report.Warn(ctx, "going on with the detach, as stopInstanceBeforeDetaching or forceDetach asks, although %v", l.Err)
+	case l.Refused:
+		return problem.With("Stopping the instance is a way out too.")
+	case command.IsSilence(l.Err) && d.exit.To != "":
+		return deadHost(d.join, "the SSM agent on "+d.join.InstanceID+" did not answer within "+max(l.Grace, command.MinGrace).String())
+	default:
 		problem.Advice = d.policy.waysOut(d.join) + " " + problem.Advice
 		return problem
 	}
 	return nil
+}
+
+// deadHost is for a failover whose old host has gone silent. It is read in a hurry, so it says one thing.
+func deadHost(join Join, cause string) *report.Problem {
+	return &report.Problem{
+		Cause: cause,
+		Advice: "If it is dead, `" + instances.FenceVariable + "=" + join.InstanceID + " pulumi up` powers it off and fails over. " +
+			"Otherwise mend its agent.",
+	}
 }
 
 func windowsProblem(join Join) *report.Problem {
@@ -124,7 +126,7 @@ func (s *Service) WatchForRefusal(ctx context.Context, join Join, policy Policy)
 	}
 	reading, cancel := context.WithCancel(ctx)
 	found := make(chan Host, 1)
-	go func() { found <- s.ReadHost(reading, join.InstanceID, policy) }()
+	go func() { found <- s.ReadHost(reading, join.InstanceID, policy, true) }()
 	return func(attached bool) {
 		defer cancel()
 		if !attached {

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
-	"github.com/awsattach/pulumi-awsattach/internal/guest"
+	"github.com/awsattach/pulumi-awsattach/internal/guest/plan"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
@@ -38,15 +38,35 @@ func mountObstacles(settings Settings, volume *types.Volume) []*report.Obstacle 
 	}}
 }
 
-// History reads what AWS says of the origin of a volume's contents.
-func (s *Service) History(ctx context.Context, volumeID string) (guest.History, error) {
+// Origin reads what AWS says of where a volume's contents come from.
+func (s *Service) Origin(ctx context.Context, volumeID string) (plan.Origin, error) {
 	volume, err := watch.Find(watch.Appear, func(within time.Duration) (*types.Volume, error) {
 		return s.volumes.Read(ctx, volumeID, within)
 	})
 	if volume == nil {
-		return guest.History{}, cmp.Or(err, report.NotFound("volume "+volumeID, s.instances.Place).Err())
+		return plan.Origin{}, cmp.Or(err, report.NotFound("volume "+volumeID, s.instances.Place).Err())
 	}
-	return guest.History{Snapshot: aws.ToString(volume.SnapshotId), Encrypted: aws.ToBool(volume.Encrypted)}, err
+	return plan.Origin{
+		Snapshot: aws.ToString(volume.SnapshotId), Source: aws.ToString(volume.SourceVolumeId),
+		AgeDays: time.Since(aws.ToTime(volume.CreateTime)).Hours() / 24,
+	}, err
+}
+
+// IsCopy reports whether a volume is known to come from a snapshot or from another volume, and so is never formatted.
+func (s *Service) IsCopy(ctx context.Context, volumeID string) bool {
+	volume, _ := s.recent.Read(ctx, volumeID, true) // it serves only a preview's words
+	return volume != nil && aws.ToString(volume.SnapshotId)+aws.ToString(volume.SourceVolumeId) != ""
+}
+
+// Instances reads where a volume is attached.
+func (s *Service) Instances(ctx context.Context, volumeID string) (attachedTo []string, exists bool, _ error) {
+	volume, err := watch.Find(watch.Settle, func(within time.Duration) (*types.Volume, error) {
+		return s.volumes.Read(ctx, volumeID, within)
+	})
+	for _, live := range (Join{}).in(volume) {
+		attachedTo = append(attachedTo, live.InstanceID)
+	}
+	return attachedTo, volume != nil, err
 }
 
 // AwaitSize returns once a volume has at least the given size and is past "modifying", when a guest can see that.

@@ -73,3 +73,6 @@ func (p Policy) waysOut(join Join) string {
 		". To waive the unmount for good, set unmountBeforeDetaching to false; " +
 		"a resource being removed needs an `up` with it first."
 }
+
+// Disrupts reports whether something stops before the detach.
+func (p Policy) Disrupts() bool { return p.stop || p.step.Disrupts() }

@@ -53,7 +53,7 @@ func TestWhatAPreviewSaysOfADetach(t *testing.T) {
 		"hibernated, with a stop": {Host{Instance: hibernated}, DetachOptions{Stop: true}, "hibernated"},
 		"hibernated, waived":      {Host{Instance: hibernated}, DetachOptions{Unmount: new(false)}, ""},
 	} {
-		costs := DetachCosts(Join{VolumeID: "vol-1", InstanceID: "i-1"}, c.host, c.options.Policy())
+		costs := DetachCosts(Join{VolumeID: "vol-1", InstanceID: "i-1"}, c.host, c.options.Policy(), false)
 		if c.says == "" {
 			assert.Empty(t, costs, name)
 		} else if assert.Len(t, costs, 1, name) {

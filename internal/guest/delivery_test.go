@@ -118,17 +118,17 @@ func TestWithdrawal(t *testing.T) {
 	run(t, "a read that fails while the unmount runs ends with the disk mounted again", func(t *testing.T, w *world) {
 		require.NoError(t, arrive(w.ctx, w.Service, disk, mountIt))
 		w.sim.FaultNext("GetCommandInvocation", 1, awssim.Fault{Error: &awssim.Error{Code: "ValidationException"}})
-		job, err := w.Depart(w.ctx, disk, guest.Departure{Unmount: true})
-		require.Error(t, err)
+		job := release(w.ctx, w.Service, disk, guest.Departure{Unmount: true})
+		require.Error(t, job.Err)
 		require.False(t, w.mounted())
-		assert.Contains(t, w.Withdraw(w.ctx, job), "mounts are as they were")
+		assert.Contains(t, withdraw(w.Service, job), "mounts are as they were")
 		assert.True(t, w.mounted())
 	})
 	run(t, "one that cannot be delivered says where the disk is", func(t *testing.T, w *world) {
-		job, err := w.Depart(w.ctx, disk, stopAndUnmount)
-		require.NoError(t, err)
+		job := release(w.ctx, w.Service, disk, stopAndUnmount)
+		require.NoError(t, job.Err)
 		w.cloud.SetAgent(disk.InstanceID, awssim.AgentUnresponsive)
-		assert.Contains(t, w.Withdraw(w.ctx, job), "hidden in /dev/.awsattach/"+disk.ID)
+		assert.Contains(t, withdraw(w.Service, job), "hidden in /dev/.awsattach/"+disk.ID)
 	})
 }
 
@@ -145,15 +145,20 @@ func TestRepeatsAndTurns(t *testing.T) {
 		requireSays(t, err, "Undeliverable", "may have run")
 		assert.NotContains(t, err.Error(), "did not run")
 	})
-	run(t, "the disks of one host leave by one script, and each has its own result", func(t *testing.T, w *world) {
+	run(t, "the disks of one host leave by one script, and all stay if one is held", func(t *testing.T, w *world) {
 		w.os.Hold(disk.ID, "process tail (PID 9) has /data/log open")
-		var all sync.WaitGroup
-		all.Go(func() { assert.ErrorContains(t, w.release(), "PID 9") })
+		group := []*guest.Leaver{{Context: w.ctx, Device: disk, Departure: stopAndUnmount}}
 		for _, letter := range "ghijklm" {
 			added := w.addDisk(disk.InstanceID, "/dev/sd"+string(letter))
-			all.Go(func() { assert.NoError(t, depart(w.ctx, w.Service, added, stopAndUnmount)) })
+			w.cloud.Mount(added.ID, added.InstanceID)
+			group = append(group, &guest.Leaver{Context: w.ctx, Device: added, Departure: stopAndUnmount})
 		}
-		all.Wait()
+		w.Release(group)
+		for _, l := range group {
+			assert.ErrorContains(t, l.Err, "PID 9")
+			assert.Contains(t, l.Aftermath, "All 8 disks stay")
+			assert.True(t, w.cloud.Mounted(l.ID, l.InstanceID))
+		}
 		assert.Len(t, w.cloud.Commands(), 1)
 	})
 	run(t, "a bare unmount does not wait for another disk's command", func(t *testing.T, w *world) {

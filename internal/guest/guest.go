@@ -1,50 +1,27 @@
-// Package guest runs jobs inside an instance, through Systems Manager Run
-// Command: the user's commands, and the unmount that makes a detach safe.
+// Package guest runs the steps inside an instance that make a detach safe and an attach useful. The unit of work is the
+// group of devices that leave a host, or arrive on one, together:
 //
-// The shell files are what runs there, step.sh first. script.go puts them together with the jobs' settings,
-// delivery.go gets them run in time or not at all, and outcome.go explains their report.
-// mount.go and the folder mount add the mount input.
+//   - check.go looks at both hosts of a move, and prepares the new one, before anything stops.
+//   - release.go stops, unmounts and proves free, or puts all back.
+//   - arrive.go mounts, starts, and looks again.
+//   - examine.go is the look of a refresh.
+//
+// Package plan decides what the steps are, the folder shell has what applies them, and package command delivers that.
 package guest
 
 import (
 	"context"
-	"crypto/rand"
-	"math"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/ssm"
-	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
-
+	"github.com/awsattach/pulumi-awsattach/internal/command"
+	"github.com/awsattach/pulumi-awsattach/internal/guest/plan"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
-	"github.com/awsattach/pulumi-awsattach/internal/watch"
 )
 
-const (
-	// MaxCommandBytes is the limit for each user command. In base64 and with our own scripts, it fits maxScriptBytes.
-	MaxCommandBytes = 32 * 1024
-
-	// AgentWait is how long a new or restarted instance's agent may take to appear.
-	AgentWait = 5 * time.Minute
-	// MinGrace is the time that a healthy agent gets to start a job, however short the grace time.
-	MinGrace = 10 * time.Second
-
-	// A device appears in the guest a moment after AWS calls it attached. Before a detach it should be there already.
-	deviceWaitAfterAttaching  = time.Minute
-	deviceWaitBeforeDetaching = 5 * time.Second
-	// A job that is ahead of its attach is sent again after this long, so that it holds up no other device's.
-	deviceWaitWhileAttaching = 10 * time.Second
-	// withdrawTime is how long a run that has been cancelled stays to take its job back.
-	withdrawTime = 30 * time.Second
-)
-
-// Client is the part of Systems Manager that this package calls.
-type Client interface {
-	ssm.DescribeInstanceInformationAPIClient
-	ssm.GetCommandInvocationAPIClient
-	SendCommand(context.Context, *ssm.SendCommandInput, ...func(*ssm.Options)) (*ssm.SendCommandOutput, error)
-}
+// MaxCommandBytes is the limit for each user command. In base64 and with our own shell, it fits one script.
+const MaxCommandBytes = 32 * 1024
 
 // A Device is a volume or a network interface on an instance.
 type Device struct {
@@ -53,127 +30,126 @@ type Device struct {
 	Name, MAC string
 }
 
+func (d Device) isDisk() bool { return strings.HasPrefix(d.ID, "vol-") }
+
 // A Command is a user's script. The output of a secret one never leaves the instance.
 type Command struct {
 	Text   string
 	Secret bool
 }
 
-// A Departure is what happens in the guest before a detach: the command, if any, and then the unmount.
-type Departure struct {
-	Command Command
-	Unmount bool
-	// Mount is set if the volume may have one, which the unmount then takes down. Only its services count.
-	Mount *Mount
-	// LeavesAnyway says that a stop or force follows a refusal, so the mount's services are not started again.
-	LeavesAnyway bool
-	// Grace is how long the agent may be silent. While it answers, the job has until the context's deadline.
-	Grace time.Duration
-	// ExpectsAgent makes it wait as long for an instance that Systems Manager does not know.
-	ExpectsAgent bool
-}
+// A Mount keeps a volume mounted.
+type Mount = plan.Mount
 
-// IsEmpty reports whether there is nothing to do.
-func (d Departure) IsEmpty() bool { return d.Command.Text == "" && !d.Unmount }
+// A Stack is what the program and AWS know of the host that a mount is for.
+type Stack interface {
+	// Neighbours returns the other mounts that the program declares there.
+	Neighbours() []plan.Other
+	// IsBeingRead reports whether the engine is known to have more of the program to show.
+	IsBeingRead() bool
+	// Expect makes a volume's attachment, once it is declared, see to the services that wait for it.
+	Expect(volumeID string)
+	// Arrived is told when the mount's steps are over.
+	Arrived(succeeded bool)
 
-// Disrupts reports whether the job may stop a service.
-func (d Departure) Disrupts() bool {
-	return d.Command.Text != "" || d.Unmount && d.Mount != nil && len(d.Mount.Services) > 0
-}
-
-// An Arrival is what happens in the guest after an attach: the mount, and then the command.
-type Arrival struct {
-	Mount   *Mount
-	Command Command
-}
-
-// IsEmpty reports whether there is nothing to do.
-func (a Arrival) IsEmpty() bool { return a.Command.Text == "" && a.Mount == nil }
-
-// String names the inputs that ask for it.
-func (a Arrival) String() string {
-	switch {
-	case a.Mount == nil:
-		return "commandAfterAttaching"
-	case a.Command.Text == "":
-		return "the mount"
-	}
-	return "the mount and commandAfterAttaching"
+	Origin(ctx context.Context, volumeID string) (plan.Origin, error)
+	Instances(ctx context.Context, volumeID string) (attachedTo []string, exists bool, _ error)
+	// AwaitSize returns once AWS has given a volume that size.
+	AwaitSize(ctx context.Context, volumeID string, sizeGiB int) error
 }
 
 // Service serves the guests of one region.
 type Service struct {
-	client         Client
-	agents         *watch.Watcher[string, *types.PingStatus]
-	recentAgents   *watch.Recent[types.PingStatus]
-	poller         watch.SharedPoller
-	polling        atomic.Int64 // commands that are being waited for
-	readCheck      *watch.Watcher[string, struct{}]
-	mayReadResults atomic.Bool
+	Commands *command.Service
 
-	mu     sync.Mutex
-	hosts  map[string]*host
-	probes map[string]*watch.Watcher[string, string] // by script
-	needs  map[string][]string                       // by the volume that has left
+	mu    sync.Mutex
+	hosts map[string]*host
 }
 
 // New returns the Service for the client's region.
-func New(client Client) *Service {
-	s := &Service{client: client, hosts: map[string]*host{}, probes: map[string]*watch.Watcher[string, string]{}}
-	s.needs = map[string][]string{}
-	s.agents = watch.New(maxAgentsPerCall, s.fetchAgents)
-	s.recentAgents = watch.NewRecent(s.agents, func() *watch.Listing[*types.PingStatus] { return s.listAgents() })
-	s.readCheck = watch.New(math.MaxInt, s.readNothing)
-	return s
+func New(client command.Client) *Service {
+	return &Service{Commands: command.New(client), hosts: map[string]*host{}}
 }
 
-// Depart runs commandBeforeDetaching and unmounts the disk, as far as asked. After an unmount, no error
-// means that the guest's kernel showed the disk unused, and that nothing can mount it again.
-// A caller that does not go on to detach the device must withdraw the job, also after an error.
-func (s *Service) Depart(ctx context.Context, device Device, departure Departure) (*Job, error) {
-	j := &Job{
-		Device: device, id: rand.Text(), action: beforeDetaching, command: departure.Command, unmount: departure.Unmount,
-		grace: max(departure.Grace, MinGrace), expectsAgent: departure.ExpectsAgent,
-		deviceWait: deviceWaitBeforeDetaching,
-	}
-	if j.unmount {
-		j.mount, j.leavesAnyway = departure.Mount, departure.LeavesAnyway && departure.Mount != nil
-	}
-	return j, s.runInRounds(ctx, j)
+// A host is what one step of this run leaves for the next on the same instance.
+type host struct {
+	// turn is held from a look until what follows from it has been decided, and guards the next two fields.
+	turn      chan struct{}
+	foresight *foresight
+	// bring is what has been taken down with a disk, and is to come back with the next.
+	bring plan.Standing
+
+	// Service.mu guards refresh.
+	refresh *sharedLook
 }
 
-// Arrive sets up the mount and runs commandAfterAttaching, once the agent is there and the guest sees the device.
-// A caller whose attach is still under way passes a channel that it closes when that has finished.
-func (s *Service) Arrive(ctx context.Context, device Device, arrival Arrival, attached <-chan struct{}) error {
-	j := &Job{
-		Device: device, id: rand.Text(), action: afterAttaching, command: arrival.Command, mount: arrival.Mount,
-		grace: AgentWait, expectsAgent: true, deviceWait: deviceWaitAfterAttaching, attached: attached,
+// A foresight is what a move's check has found out for its arrival.
+type foresight struct {
+	// facts are those that the host should show when the disks get there.
+	facts     plan.Facts
+	strangers []plan.Other
+}
+
+func (s *Service) host(instanceID string) *host {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hosts[instanceID] == nil {
+		s.hosts[instanceID] = &host{turn: make(chan struct{}, 1)}
 	}
-	err := s.runInRounds(ctx, j)
-	if err != nil {
-		s.Withdraw(ctx, j) // or the next run would wait for a command that hangs
+	return s.hosts[instanceID]
+}
+
+func (h *host) inTurn(ctx context.Context, act func() error) error {
+	select {
+	case h.turn <- struct{}{}:
+		defer func() { <-h.turn }()
+		return act()
+	case <-ctx.Done():
+		return report.Interrupted(ctx)
+	}
+}
+
+// jointly returns a context for work that serves several operations. It ends with the first of them if all are needed,
+// and otherwise with the last.
+func jointly(operations []context.Context, needsAll bool) (context.Context, context.CancelFunc) {
+	var deadline time.Time
+	for _, operation := range operations {
+		if own, set := operation.Deadline(); set && (deadline.IsZero() || own.Before(deadline) == needsAll) {
+			deadline = own
+		}
+	}
+	ctx, cancel := context.WithCancel(report.ForAll(context.Background(), operations))
+	go func() {
+		defer cancel()
+		for _, operation := range operations {
+			if needsAll {
+				defer context.AfterFunc(operation, cancel)()
+				continue
+			}
+			select {
+			case <-operation.Done():
+			case <-ctx.Done():
+			}
+		}
+		if needsAll {
+			<-ctx.Done()
+		}
+	}()
+	return withDeadline{ctx, deadline}, cancel
+}
+
+// withDeadline tells of a deadline, and leaves it to the operations to end the context then.
+type withDeadline struct {
+	context.Context
+	deadline time.Time
+}
+
+func (c withDeadline) Deadline() (time.Time, bool) { return c.deadline, !c.deadline.IsZero() }
+
+// own returns an operation's error for that of joint work: its own cancel or timeout, if that has ended the work.
+func own(operation context.Context, err error) error {
+	if err != nil && operation.Err() != nil {
+		return report.Interrupted(operation)
 	}
 	return err
-}
-
-// Withdraw ends a job that may still be running and undoes its unmount, even if ctx has ended.
-// It returns a sentence on what that leaves in the guest, or "" if the job's own error says it all.
-func (s *Service) Withdraw(ctx context.Context, j *Job) string {
-	switch {
-	case j.stage == succeededStage && !j.unmount:
-		return j.LeftBehind()
-	case j.stage == refusedStage && j.leavesAnyway: // it has left services stopped
-	case j.stage != sentStage && j.stage != succeededStage:
-		return ""
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawTime)
-	defer cancel()
-	withdrawal := *j
-	withdrawal.withdraws, withdrawal.grace, withdrawal.expectsAgent = true, MinGrace, false
-	withdrawal.stage = unsentStage
-	result, err := s.deliver(ctx, &withdrawal)
-	for _, note := range result.notes {
-		report.Warn(ctx, "on instance %s, %s.", j.InstanceID, note)
-	}
-	return j.afterWithdrawal(result, err)
 }

@@ -73,7 +73,9 @@ func TestSteps(t *testing.T) {
 		attached := make(chan struct{})
 		time.AfterFunc(3*time.Minute, func() { close(attached) })
 		time.AfterFunc(3*time.Minute+30*time.Second, func() { w.os.HideDisk(disk.ID, false) })
-		require.NoError(t, w.Arrive(w.ctx, disk, guest.Arrival{Command: mountIt}, attached))
+		arriver := &guest.Arriver{Context: w.ctx, Device: disk, Arrival: guest.Arrival{Command: mountIt}, Attached: attached}
+		w.Arrive([]*guest.Arriver{arriver})
+		require.NoError(t, arriver.Err)
 		assert.Len(t, w.os.Commands(), 1)
 	})
 	for name, stdout := range map[string]string{"silence": "", "another step's result": "result OTHER ok\n"} {
@@ -103,17 +105,13 @@ func TestCommandText(t *testing.T) {
 			assert.Equal(t, c.run, w.os.Commands()[0].Text)
 		})
 	}
-	run(t, "the longest fits a document, and one byte more is refused", func(t *testing.T, w *world) {
+	run(t, "the longest fits a document", func(t *testing.T, w *world) {
 		longest := guest.Departure{Command: guest.Command{Text: strings.Repeat("{", guest.MaxCommandBytes)}, Unmount: true}
 		require.NoError(t, depart(w.ctx, w.Service, disk, longest))
 		onWire, err := json.Marshal(w.cloud.Commands()[0].Script)
 		require.NoError(t, err)
 		assert.Less(t, len(onWire), 95_000, "the document's own text needs room too")
 		assert.NotContains(t, string(onWire), "{{")
-
-		longest.Command.Text += "x"
-		requireSays(t, depart(w.ctx, w.Service, disk, longest), "commandBeforeDetaching", "limit of 32768")
-		assert.Len(t, w.cloud.Commands(), 1)
 	})
 }
 

@@ -1,200 +1,180 @@
 package guest
 
 import (
-	"context"
 	"embed"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"time"
+
+	"github.com/awsattach/pulumi-awsattach/internal/command"
+	"github.com/awsattach/pulumi-awsattach/internal/guest/plan"
 )
 
-// maxScriptBytes leaves room for JSON's escapes and the document within Systems Manager's 97 KB.
-const maxScriptBytes = 85_000
-
-//go:embed *.sh mount/*.sh
+//go:embed shell/*.sh
 var shellFiles embed.FS
 
-type action string
+var (
+	commentsAndIndents = regexp.MustCompile(`(?m)^\t*(#.*\n|\n)?`)
+	functionName       = regexp.MustCompile(`(?m)^(\w+)\(\)`)
 
-const (
-	beforeDetaching action = "before-detaching"
-	afterAttaching  action = "after-attaching"
-	probing         action = "probe"
-)
-
-// A stage is what is known of a job's fate.
-type stage int
-
-const (
-	unsentStage    stage = iota
-	sentStage            // it may be running
-	silentStage          // it was sent, and the agent does not answer
-	succeededStage       // it has reported that
-	refusedStage         // it has reported a failed command or a disk in use, and has cleaned up itself
-	skippedStage         // it has reported that it did not come to its work
-)
-
-// A Job is one piece of work on one device in a guest. It may be sent many times, and runs once.
-type Job struct {
-	Device
-	id           string
-	action       action
-	command      Command
-	unmount      bool
-	mount        *Mount
-	leavesAnyway bool
-	formatIf     string   // the findings of a disk that was judged blank
-	formerNeeds  []string // the disks that its services had on their last host
-	withdraws    bool     // the job with this ID is taken back
-	grace        time.Duration
-	expectsAgent bool
-	deviceWait   time.Duration
-	attached     <-chan struct{} // open while AWS is still attaching the device
-
-	stage stage
-	last  outcome
-}
-
-// A request is one copy of a job that waits for a script to carry it. Its context has the job's status line.
-type request struct {
-	Job
-	ctx   context.Context
-	began time.Time
-}
-
-func (j *Job) isAheadOfAttach() bool {
-	select {
-	case <-j.attached:
-		return false
-	default:
-		return j.attached != nil
+	// needs lists the files that each calls, besides job.sh.
+	needs = map[string][]string{
+		"command": {"disk", "interface"}, "unmount": {"disk", "holders", "fstab"}, "fstab": {"disk"},
+		"mount": {"disk", "survey"}, "look": {"disk", "survey"},
 	}
-}
+)
 
-// A window says, by the guest's clock, when a script's jobs may start.
-type window struct{ notBefore, startBy time.Time }
-
-// script returns the text that runs jobs one after another, each in a subshell with its own settings.
-func script(w window, clockOffset time.Duration, requests []*request) string {
-	files := []string{"step.sh"}
-	var jobs strings.Builder
-	for _, r := range requests {
-		for _, file := range append(r.shellFiles(), r.mountFiles()...) {
-			if !slices.Contains(files, file) {
-				files = append(files, file)
-			}
+// shell has each file without its comments and indents, and the file of each function.
+var shell = sync.OnceValues(func() (code map[string]string, fileOf map[plan.Verb]string) {
+	code, fileOf = map[string]string{}, map[plan.Verb]string{}
+	entries, _ := shellFiles.ReadDir("shell") // a missing file fails every test
+	for _, entry := range entries {
+		source, _ := shellFiles.ReadFile("shell/" + entry.Name())
+		name := strings.TrimSuffix(entry.Name(), ".sh")
+		code[name] = commentsAndIndents.ReplaceAllString(unixLines(string(source)), "")
+		for _, match := range functionName.FindAllStringSubmatch(code[name], -1) {
+			fileOf[plan.Verb(match[1])] = name
 		}
-		finishBy := time.Now().Add(runTime(r.ctx) + clockOffset)
-		jobs.WriteString("(\n" + r.settings() + setting("finish_by", finishBy.Unix()) + r.function() + "\n) || failed=1\n")
 	}
-	return library(files...) + setting("not_before", w.notBefore.Unix()) + setting("start_by", w.startBy.Unix()) +
-		"check_time\nfailed=0\n" + jobs.String() + "exit $failed\n"
-}
-
-// probeScript has no window, since it changes nothing, and so is the same for many hosts.
-func (j *Job) probeScript() string {
-	return library(append([]string{"step.sh"}, j.mountFiles()...)...) +
-		"(\n" + setting("job", j.id) + setting("action", j.action) + j.mountSettings() + j.function() + "\n)\n"
-}
-
-var commentsAndIndents = regexp.MustCompile(`(?m)^\t*(#.*\n|\n)?`)
-
-// shellCode has each file without its comments and indents. A script is built again for each job that joins it.
-var shellCode = sync.OnceValue(func() map[string]string {
-	code := map[string]string{}
-	_ = fs.WalkDir(shellFiles, ".", func(file string, _ fs.DirEntry, _ error) error {
-		source, _ := shellFiles.ReadFile(file) // a folder has none
-		code[file] = commentsAndIndents.ReplaceAllString(unixLines(string(source)), "")
-		return nil
-	})
-	return code
+	return code, fileOf
 })
 
-func library(files ...string) string {
-	text := []string{"#!/bin/sh\n"}
-	for _, file := range files {
-		text = append(text, shellCode()[file]) // a missing one fails every test
+func library(steps []plan.Step) string {
+	code, fileOf := shell()
+	files := []string{"job"}
+	for _, step := range steps {
+		files = append(append(files, fileOf[step.Verb]), needs[fileOf[step.Verb]]...)
 	}
-	return strings.Join(text, "")
+	slices.Sort(files[1:])
+	var text strings.Builder
+	for i, file := range files {
+		if !slices.Contains(files[:i], file) {
+			text.WriteString(code[file])
+		}
+	}
+	return text.String()
 }
 
-func (j *Job) shellFiles() []string {
+// A piece is the part of a job that one script carries: its steps from first up to end.
+type piece struct{ first, end int }
+
+// pieces splits a job as far as it takes for each script to fit.
+func (j *job) pieces(whole piece) []piece {
+	onWire, _ := json.Marshal(j.script(whole)) // text always encodes
+	if len(onWire) <= command.MaxScriptBytes || whole.end-whole.first <= 1 {
+		return []piece{whole}
+	}
+	middle := (whole.first + whole.end) / 2
+	return append(j.pieces(piece{whole.first, middle}), j.pieces(piece{middle, whole.end})...)
+}
+
+// The report numbers the steps, then those of the undo, and then the look.
+func (j *job) script(p piece) string {
+	steps, undo, look := j.steps[p.first:p.end], j.undo, []plan.Step(nil)
+	if !slices.ContainsFunc(steps, func(s plan.Step) bool { return s.OnFailure == plan.Undo }) {
+		undo = nil
+	}
+	if j.look != nil {
+		look = []plan.Step{j.look.Step()}
+	}
+	call := "run_job"
 	switch {
-	case j.kind() != "disk":
-		return []string{"interface.sh"}
-	case j.unmount:
-		return []string{"disk.sh", "unmount.sh", "holders.sh", "fstab.sh"}
+	case j.onlyReads:
+		call = "run_reading"
+	case j.takesTurn:
+		call += " instance"
 	}
-	return []string{"disk.sh"}
+	afterwards := function("afterwards", look, len(j.steps)+len(j.undo), false)
+	if p.end < len(j.steps) {
+		afterwards, look = function("afterwards", nil, 0, false), nil
+	}
+	return library(slices.Concat(steps, undo, look)) + j.settings(p.first) +
+		function("steps", steps, p.first, true) + function("undo", undo, len(j.steps), false) + afterwards + call + "\n"
 }
 
-func (j *Job) function() string {
-	switch {
-	case j.withdraws:
-		return "withdraw_job"
-	case j.action == probing:
-		return "probe_job"
-	}
-	return "run_job"
+func (j *job) withdrawal(undo []plan.Step) string {
+	return library(undo) + j.settings(0) + function("undo", undo, 0, false) + "withdraw_job\n"
 }
 
-// settings has the user's command in base64, where neither the shell nor Systems Manager's {{ }} can touch it.
-func (j *Job) settings() string {
-	command := runnable(j.command.Text)
-	if j.withdraws {
-		command = ""
+// function returns a shell function that runs steps. Those that are not the job's own run whatever has gone before.
+func function(name string, steps []plan.Step, first int, own bool) string {
+	var text strings.Builder
+	text.WriteString(name + "() {\n")
+	for i, step := range steps {
+		runner, ending := "always", "\n"
+		if own {
+			runner, ending = string(step.OnFailure), " || return 0\n"
+		}
+		fmt.Fprintf(&text, "%s %d %s", runner, first+i, step.Verb)
+		for _, arg := range step.Args {
+			text.WriteString(" " + quote(arg))
+		}
+		text.WriteString(ending)
 	}
-	return setting("job", j.id) +
-		setting("action", j.action) +
-		setting("kind", j.kind()) +
-		setting("id", j.ID) +
-		setting("xen_numbers", xenNumbers(j.Name)) +
-		setting("mac", strings.ToLower(j.MAC)) +
-		setting("device_wait", int(j.deviceWait.Seconds())) +
-		setting("takes_turn", j.takesTurn()) +
-		setting("user_script", base64.StdEncoding.EncodeToString([]byte(command))) +
-		setting("show_output", !j.command.Secret) +
-		setting("unmount", j.unmount) +
-		j.mountSettings()
+	return text.String() + ":\n}\n"
 }
 
-// quoted keeps a text from the shell, and from Systems Manager, which would fill in a {{ }}.
-var quoted = strings.NewReplacer("'", `'\''`, "{", "{''")
-
-func setting(name string, value any) string {
-	if flag, ok := value.(bool); ok {
-		value = map[bool]string{true: "yes", false: "no"}[flag]
+func (j *job) settings(piece int) string {
+	var addresses []string
+	for _, device := range j.devices {
+		for _, address := range device.addresses() {
+			addresses = append(addresses, device.ID+"="+address)
+		}
 	}
-	return name + "='" + quoted.Replace(fmt.Sprint(value)) + "'\n"
+	return fmt.Sprintf("job=%s piece=%d addresses=%s\n", j.id, piece, quote(strings.Join(addresses, " ")))
 }
 
-// takesTurn reports whether the job waits for those of the instance's other devices. A bare unmount waits for none.
-func (j *Job) takesTurn() bool { return (j.command.Text != "" || j.mount != nil) && !j.withdraws }
+// escaped keeps a text from the shell, and from Systems Manager, which would fill in a {{ }}.
+var escaped = strings.NewReplacer("'", `'\''`, "{", "{''")
 
-func (j *Job) kind() string {
-	if j.Name == "" {
-		return "interface"
-	}
-	return "disk"
-}
+func quote(text string) string { return "'" + escaped.Replace(text) + "'" }
 
-// xenNumbers lists the numbers by which Xen may know a device name: see xen-vbd-interface(7).
-func xenNumbers(device string) string {
-	_, letters, _ := strings.Cut(strings.TrimRight(strings.TrimPrefix(device, "/dev/"), "0123456789"), "d")
+// addresses returns an interface's, or the numbers by which Xen may know a device name: see xen-vbd-interface(7).
+func (d Device) addresses() []string {
+	_, letters, _ := strings.Cut(strings.TrimRight(strings.TrimPrefix(d.Name, "/dev/"), "0123456789"), "d")
 	index := -1
 	for _, letter := range letters {
 		index = (index+1)*26 + int(letter-'a')
 	}
 	const extended, xvd, scsi = 1 << 28, 202 << 8, 8 << 8
-	if index >= 16 {
-		return fmt.Sprint(extended | index<<8)
+	switch {
+	case !d.isDisk():
+		return []string{strings.ToLower(d.MAC)}
+	case index < 0:
+		return nil
+	case index >= 16:
+		return []string{fmt.Sprint(extended | index<<8)}
 	}
-	return fmt.Sprint(extended|index<<8, xvd|index<<4, scsi|index<<4)
+	return strings.Fields(fmt.Sprint(extended|index<<8, xvd|index<<4, scsi|index<<4))
+}
+
+// An action is when a command runs. It is also in the name of its log, and in its script's comment.
+type action string
+
+const (
+	beforeDetaching action = "before-detaching"
+	afterAttaching  action = "after-attaching"
+)
+
+// input returns the name of the input that holds the command.
+func (a action) input() string {
+	return map[action]string{beforeDetaching: "commandBeforeDetaching", afterAttaching: "commandAfterAttaching"}[a]
+}
+
+// log returns where command.sh keeps its output.
+func (a action) log(deviceID string) string {
+	return fmt.Sprintf("/run/awsattach/%s-%s.log", deviceID, a)
+}
+
+// step has the command in base64, so that any byte arrives as it was typed.
+func (c Command) step(deviceID string, when action) plan.Step {
+	showsOutput := map[bool]string{false: "yes", true: "no"}[c.Secret]
+	return plan.NewStep([]string{deviceID}, plan.Command,
+		deviceID, string(when), showsOutput, base64.StdEncoding.EncodeToString([]byte(runnable(c.Text))))
 }
 
 // runnable undoes what editors and multi-line literals add to a script: CRLF
@@ -208,31 +188,3 @@ func runnable(text string) string {
 }
 
 func unixLines(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
-// input returns the name of the input that holds the job's command.
-func (j *Job) input() string {
-	if j.action == afterAttaching {
-		return "commandAfterAttaching"
-	}
-	return "commandBeforeDetaching"
-}
-
-// work names what the job does, for messages.
-func (j *Job) work() string {
-	switch {
-	case j.withdraws:
-		return "the clean-up"
-	case j.action == probing:
-		return "a test script"
-	case j.action == afterAttaching:
-		return Arrival{j.mount, j.command}.String()
-	case !j.unmount:
-		return j.input()
-	case j.command.Text == "":
-		return "the unmount"
-	}
-	return j.input() + " and the unmount"
-}
-
-// log returns where step.sh keeps the command's output.
-func (j *Job) log() string { return fmt.Sprintf("/run/awsattach/%s-%s.log", j.ID, j.action) }

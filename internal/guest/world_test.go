@@ -12,6 +12,7 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/command"
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/simguest"
@@ -129,14 +130,31 @@ func requireSays(t *testing.T, err error, parts ...string) {
 }
 
 func depart(ctx context.Context, s *guest.Service, device guest.Device, departure guest.Departure) error {
-	_, err := s.Depart(ctx, device, departure)
-	return err
+	return release(ctx, s, device, departure).Err
+}
+
+func release(ctx context.Context, s *guest.Service, device guest.Device, departure guest.Departure) *guest.Leaver {
+	l := &guest.Leaver{Context: ctx, Device: device, Departure: departure}
+	if s.Release([]*guest.Leaver{l}); l.Err != nil {
+		l.Err = report.Explain(l.Err).With(l.Aftermath)
+	}
+	return l
+}
+
+func withdraw(s *guest.Service, l *guest.Leaver) (aftermath string) {
+	s.Withdraw([]*guest.Leaver{l})
+	return l.Aftermath
 }
 
 func arrive(ctx context.Context, s *guest.Service, device guest.Device, command guest.Command) error {
-	return s.Arrive(ctx, device, guest.Arrival{Command: command}, nil)
+	arriver := &guest.Arriver{Context: ctx, Device: device, Arrival: guest.Arrival{Command: command}}
+	s.Arrive([]*guest.Arriver{arriver})
+	return arriver.Err
 }
 
 func (w *world) prove(instanceID string) error {
-	return w.Prove(w.ctx, instanceID, guest.Arrival{Command: mountIt}, time.Minute)
+	if err := w.Commands.AwaitAgent(w.ctx, instanceID, command.AgentWait); err != nil {
+		return err
+	}
+	return w.Commands.Prove(w.ctx, instanceID, time.Minute, command.AgentWait)
 }

@@ -67,8 +67,8 @@ func (s *Service) Read(ctx context.Context, id string, within time.Duration) (*t
 	return s.instances.Read(ctx, id, within)
 }
 
-// Latest returns an instance if the last read was about it, and is as recent as the check before a usual detach.
-func (s *Service) Latest(id string) *types.Instance { return s.instances.Latest(id, 20*time.Second) }
+// Latest returns an instance if it was read as recently as the check before a usual detach.
+func (s *Service) Latest(id string) *types.Instance { return s.instances.Latest(id, watch.Memory) }
 
 // ReadAhead is Read in the background, while the caller does something else. The returned function waits for it.
 func (s *Service) ReadAhead(ctx context.Context, id string, within time.Duration) func() (*types.Instance, error) {

@@ -83,17 +83,22 @@ func (h *Hold) Release() {
 	})
 }
 
-// InGuest runs a step in the guest, which no stop of this run cuts short. It waits out a stop under way.
-func (h *Hold) InGuest(ctx context.Context, step func() error) error {
+// InGuest runs a step in the guest, which no stop of this run cuts short. It waits out a stop under way,
+// after which there is nothing to do.
+func (h *Hold) InGuest(ctx context.Context, step func()) error {
+	var isDown bool
 	err := h.service.inTurn(ctx, h.id, func() error {
-		h.service.update(h.id, func(p *power) { p.guestSteps++ })
+		isDown = IsOff(h.service.update(h.id, func(p *power) { p.guestSteps++ }).down)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
 	defer h.service.update(h.id, func(p *power) { p.guestSteps-- })
-	return step()
+	if !isDown {
+		step()
+	}
+	return nil
 }
 
 // InGuestUnlessRestartDue is InGuest for a caller with no hold. It waits out a stop under way,

@@ -68,5 +68,5 @@ func InsertAdvice(text, advice string) string {
 	if at := strings.LastIndex(text, " (AWS: "); at >= 0 {
 		return text[:at] + " " + advice + text[at:]
 	}
-	return text + " " + advice
+	return strings.ReplaceAll(text+" "+advice, "\n "+advice, "\n"+advice)
 }

@@ -31,7 +31,7 @@ type progress struct {
 	status, advice string
 	timer          *time.Timer
 	shown, ended   bool
-	front          *progress // shows this one's status, if set
+	fronts         []*progress // show this one's status, if there are any
 }
 
 type progressKey struct{}
@@ -61,14 +61,19 @@ func Waiting(ctx context.Context, status, advice string) {
 	}
 }
 
+// Done takes a step that is over off the status line.
+func Done(ctx context.Context) { Waiting(ctx, "", "") }
+
 func (p *progress) set(status, advice string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	changed := status != p.status
 	p.status, p.advice = status, advice
 	switch {
-	case p.front != nil:
-		p.front.set(status, advice)
+	case p.fronts != nil:
+		for _, front := range p.fronts {
+			front.set(status, advice)
+		}
 	case p.ended:
 	case p.timer == nil:
 		p.timer = time.AfterFunc(statusDelay, p.show)
@@ -81,6 +86,13 @@ func (p *progress) show() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ended {
+		return
+	}
+	if p.status == "" {
+		if p.shown {
+			p.sink.Status("")
+		}
+		p.shown = false
 		return
 	}
 	p.shown = true
@@ -143,9 +155,23 @@ func Behind(ctx context.Context) (_ context.Context, takeOver func()) {
 	return context.WithValue(ctx, progressKey{}, p), func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.front = front
+		p.fronts = []*progress{front}
 		front.set(p.status, p.advice)
 	}
+}
+
+// ForAll returns ctx for work that serves several operations. Each shows its status line, and the first its warnings.
+func ForAll(ctx context.Context, operations []context.Context) context.Context {
+	var fronts []*progress
+	for _, operation := range operations {
+		if front, ok := operation.Value(progressKey{}).(*progress); ok {
+			fronts = append(fronts, front)
+		}
+	}
+	if fronts == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, progressKey{}, &progress{sink: fronts[0].sink, began: fronts[0].began, fronts: fronts})
 }
 
 // Overdue reports whether a wait has lasted longer than usual, or half of the time that it has.

@@ -1,7 +1,7 @@
-// Package simguest models a Linux guest for the simulator. It reads the settings
-// of the provider's script and answers as that script would, but starts no
+// Package simguest models a Linux guest for the simulator. It answers a look with
+// its facts, and applies the steps that it is sent; it decides nothing. It starts no
 // process, so it needs no privileges and works inside testing/synctest.
-// tests/kernel and tests/systemd run the script itself.
+// tests/contract holds it and Debian to the same results.
 package simguest
 
 import (
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
+	"github.com/awsattach/pulumi-awsattach/internal/guest/plan"
 )
 
 // A Command is a user's command that the guest was asked to run.
@@ -38,7 +39,10 @@ type Guest struct {
 	hidden      map[string]bool
 	disks       []string // volume IDs, in the order of their NVMe numbers
 	jobs        map[string]*job
-	releasedBy  map[string]*job // by volume ID
+	released    map[string]*release // by volume ID
+	failures    map[plan.Verb]string
+	facts       plan.Facts
+	boots       int
 	scriptTime  time.Duration
 	clockOffset time.Duration
 
@@ -62,9 +66,11 @@ func InstallEverywhere(sim *awssim.Sim) {
 func newGuest(region *awssim.Region, instanceID string) *Guest {
 	g := &Guest{
 		region: region, instanceID: instanceID, locks: map[string]bool{}, holders: map[string]string{},
-		hidden: map[string]bool{}, jobs: map[string]*job{}, releasedBy: map[string]*job{},
+		hidden: map[string]bool{}, jobs: map[string]*job{}, released: map[string]*release{},
+		failures: map[plan.Verb]string{},
+		facts:    plan.Facts{Systemd: 252, Mkfs: map[string]string{"xfs": "6.1.0", "ext4": "1.47.0"}}.Clone(),
 	}
-	g.handler, g.systemd = g.Succeed, newSystemd(region, instanceID)
+	g.handler, g.systemd = g.Succeed, &Systemd{guest: g, handler: func(context.Context, string, string) error { return nil }}
 	return g
 }
 
@@ -107,6 +113,19 @@ func (g *Guest) HideDisk(volumeID string, hidden bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.hidden[volumeID] = hidden
+}
+
+// Edit changes or reads the guest's facts, as its administrator might. The function must not call the Guest.
+func (g *Guest) Edit(edit func(*plan.Facts)) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.catchUp()
+	edit(&g.facts)
+}
+
+// FailSteps makes each step of a kind fail, with the given words. With none, they work again.
+func (g *Guest) FailSteps(verb plan.Verb, said string) {
+	g.Edit(func(*plan.Facts) { g.failures[verb] = said })
 }
 
 // SetClockOffset puts the guest's clock ahead, or behind if the offset is negative.

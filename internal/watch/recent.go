@@ -50,7 +50,11 @@ func (r *Recent[T]) lookUp(ctx context.Context, id string) *T {
 	r.turn <- struct{}{}
 	defer func() { <-r.turn }()
 	if time.Since(r.began) > recentFor {
+		isInDemand := r.pages > 0 && time.Since(r.began) < 2*recentFor
 		r.listing, r.began, r.misses, r.pages, r.failed = r.list(), time.Now(), 0, 0, false
+		if isInDemand {
+			r.misses = readsBeforeListing
+		}
 	}
 	if r.listing.found[id] != nil {
 		return r.listing.found[id]

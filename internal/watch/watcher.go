@@ -15,6 +15,9 @@ import (
 // linger lets callers that were woken together share one call.
 const linger = 3 * time.Millisecond
 
+// Memory is how long a Watcher can tell what it has read.
+const Memory = 20 * time.Second
+
 // Fetch reads the given keys. It leaves out those that do not exist.
 type Fetch[K comparable, V any] func(ctx context.Context, keys []K) (map[K]V, error)
 
@@ -40,8 +43,6 @@ type Watcher[K comparable, V any] struct {
 	fetch   Fetch[K, V]
 	maxKeys int
 	wake    chan struct{}
-	// remembers is off by default: a key or an answer can keep a whole operation from being freed.
-	remembers bool
 
 	mu      sync.Mutex
 	pending []*request[K, V]
@@ -50,8 +51,13 @@ type Watcher[K comparable, V any] struct {
 	spacing callSpacing
 	// roundTrip is how long the last call took.
 	roundTrip time.Duration
-	latest    map[K]V // the last call's answer
-	latestAt  time.Time
+	// latest is nil by default: a key or an answer can keep a whole operation from being freed.
+	latest map[K]answer[V]
+}
+
+type answer[V any] struct {
+	value V
+	asOf  time.Time
 }
 
 type request[K comparable, V any] struct {
@@ -69,9 +75,9 @@ func New[K comparable, V any](maxKeys int, fetch Fetch[K, V]) *Watcher[K, V] {
 	return &Watcher[K, V]{fetch: fetch, maxKeys: maxKeys, wake: make(chan struct{}, 1)}
 }
 
-// Remembering makes a new Watcher keep its last answer for Latest.
+// Remembering makes a new Watcher keep its answers for Latest.
 func (w *Watcher[K, V]) Remembering() *Watcher[K, V] {
-	w.remembers = true
+	w.latest = map[K]answer[V]{}
 	return w
 }
 
@@ -92,12 +98,12 @@ func (w *Watcher[K, V]) Read(ctx context.Context, key K, within time.Duration) (
 	}
 }
 
-// Latest returns what the last call said of key, or the zero V if that is older than maxAge or was not about it.
+// Latest returns what was last read of key, or the zero V if that is older than maxAge.
 func (w *Watcher[K, V]) Latest(key K, maxAge time.Duration) (value V) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if time.Since(w.latestAt) <= maxAge {
-		value = w.latest[key]
+	if last := w.latest[key]; time.Since(last.asOf) <= maxAge {
+		value = last.value
 	}
 	return value
 }
@@ -106,7 +112,7 @@ func (w *Watcher[K, V]) enqueue(r *request[K, V], within time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// The round trip counts toward the pause, so that a wait far from AWS notices its end as soon as one nearby.
-	r.due = time.Now().Add(max(within-w.roundTrip, within/2, linger))
+	r.due = time.Now().Add(max(within-w.roundTrip, within/2, linger, time.Until(w.spacing.lastCall.Add(beatOf(r.ctx)))))
 	if !w.running {
 		w.running = true
 		go w.run()
@@ -204,8 +210,11 @@ func (w *Watcher[K, V]) serve(batch []*request[K, V]) {
 
 	w.mu.Lock()
 	w.serving, w.roundTrip = 0, time.Since(began)
-	if w.remembers {
-		w.latest, w.latestAt = values, began
+	if w.latest != nil {
+		maps.DeleteFunc(w.latest, func(_ K, old answer[V]) bool { return time.Since(old.asOf) > Memory })
+		for _, key := range keys {
+			w.latest[key] = answer[V]{values[key], began}
+		}
 	}
 	w.mu.Unlock()
 	for _, r := range batch {

@@ -92,7 +92,7 @@ export class InstanceRegistration extends pulumi.CustomResource {
      */
     declare public readonly attributes: pulumi.Output<{[key: string]: string}>;
     /**
-     * How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+     * How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
      */
     declare public readonly drainSeconds: pulumi.Output<number | undefined>;
     /**
@@ -104,7 +104,7 @@ export class InstanceRegistration extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly pendingOperationId: pulumi.Output<string | undefined>;
     /**
-     * `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+     * `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago. `address` if its address or port has changed, and the old one has not been drained.
      */
     declare public /*out*/ readonly pendingWait: pulumi.Output<string | undefined>;
     /**
@@ -176,7 +176,7 @@ export interface InstanceRegistrationArgs {
      */
     attributes: pulumi.Input<{[key: string]: pulumi.Input<string>}>;
     /**
-     * How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+     * How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
      */
     drainSeconds?: pulumi.Input<number | undefined>;
     /**

@@ -100,7 +100,7 @@ export class NetworkInterfaceAttachment extends pulumi.CustomResource {
      */
     declare public readonly commandBeforeDetaching: pulumi.Output<string | undefined>;
     /**
-     * `true` while the guest step after the attach has not succeeded. The next update runs it.
+     * `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
      */
     declare public /*out*/ readonly commandPending: pulumi.Output<boolean | undefined>;
     /**

@@ -82,7 +82,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
      */
     declare public readonly commandBeforeDetaching: pulumi.Output<string | undefined>;
     /**
-     * `true` while the guest step after the attach has not succeeded. The next update runs it.
+     * `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
      */
     declare public /*out*/ readonly commandPending: pulumi.Output<boolean | undefined>;
     /**
@@ -117,6 +117,10 @@ export class VolumeAttachment extends pulumi.CustomResource {
      * Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
      */
     declare public readonly mount: pulumi.Output<outputs.VolumeMount | undefined>;
+    /**
+     * How the guest differs from `mount`, as the last refresh or update saw it. It is absent if it does not. While it is set, the next update tries to mend that.
+     */
+    declare public /*out*/ readonly mountProblem: pulumi.Output<string | undefined>;
     /**
      * The stable path of the volume in a Linux guest on a Nitro instance, under `/dev/disk/by-id/`.
      */
@@ -185,6 +189,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
             resourceInputs["accountId"] = undefined /*out*/;
             resourceInputs["commandPending"] = undefined /*out*/;
             resourceInputs["fileSystemFound"] = undefined /*out*/;
+            resourceInputs["mountProblem"] = undefined /*out*/;
             resourceInputs["nvmeDevicePath"] = undefined /*out*/;
             resourceInputs["state"] = undefined /*out*/;
         } else {
@@ -200,6 +205,7 @@ export class VolumeAttachment extends pulumi.CustomResource {
             resourceInputs["forceDetachAfterSeconds"] = undefined /*out*/;
             resourceInputs["instanceId"] = undefined /*out*/;
             resourceInputs["mount"] = undefined /*out*/;
+            resourceInputs["mountProblem"] = undefined /*out*/;
             resourceInputs["nvmeDevicePath"] = undefined /*out*/;
             resourceInputs["region"] = undefined /*out*/;
             resourceInputs["skipDestroy"] = undefined /*out*/;

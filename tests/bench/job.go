@@ -13,8 +13,9 @@ const (
 	create  operation = "create"
 	destroy operation = "delete"
 	refresh operation = "refresh"
-	// These three change every instanceId to the standby's.
+	// These four change every instanceId to the standby's.
 	failOver            operation = "fail over"
+	fence               operation = "fence"
 	preview             operation = "preview"
 	previewThenFailOver operation = "preview and fail over"
 	// These two find their work done.
@@ -23,13 +24,13 @@ const (
 )
 
 func (op operation) movesVolumes() bool {
-	return op == failOver || op == preview || op == previewThenFailOver
+	return op == failOver || op == fence || op == preview || op == previewThenFailOver
 }
 
 // changesEach returns how many changes AWS has to finish for each resource, if that is fixed.
 func (op operation) changesEach() (n int, fixed bool) {
 	n, fixed = map[operation]int{
-		create: 1, destroy: 1, refresh: 0, preview: 0, failOver: 2, previewThenFailOver: 2, destroyGone: 0,
+		create: 1, destroy: 1, refresh: 0, preview: 0, failOver: 2, fence: 2, previewThenFailOver: 2, destroyGone: 0,
 	}[op]
 	return n, fixed
 }
@@ -54,6 +55,9 @@ var (
 	hostJob            = job{hostRow, workload.Volume, disksOfAHost, failOver, workload.Mounted}
 	serviceJob         = job{serviceRow, "join", len(workload.Kinds), failOver, workload.Mounted}
 	guardedFailoverJob = job{failoverRow, workload.Volume, failoverSize, failOver, workload.GuestSteps}
+	mountedFailoverJob = job{failoverRow, workload.Volume, failoverSize, failOver, workload.Mounted}
+	mountedRefreshJob  = job{failoverRow, workload.Volume, failoverSize, refresh, workload.Mounted}
+	fenceJob           = job{outageRow, workload.Volume, 1, fence, workload.Mounted}
 	memoryJob          = job{memoryRow, workload.Volume, memorySize, failOver, workload.GuestSteps}
 
 	previewJob        = volumeJob(previewRow, failoverSize, preview)

@@ -16,7 +16,7 @@ const (
 	endMark   = "<!-- to here. -->\n"
 )
 
-// publish prints the targets, draws the chart, and puts the tables in the page.
+// publish prints the targets, draws the chart, and puts the first table in the page.
 func publish(r *results, docs string) error {
 	path := filepath.Join(docs, "performance.md")
 	page, err := os.ReadFile(path)
@@ -25,15 +25,8 @@ func publish(r *results, docs string) error {
 	}
 	before, rest, _ := strings.Cut(string(page), beginMark)
 	_, after, _ := strings.Cut(rest, endMark)
-	guarded, failovers, lifecycles := guardedTable(r), failoverTable(r), lifecycleTable(r)
-	fmt.Print(guarded, "\n", failovers, "\n", lifecycles)
-	sections := []string{
-		"![Wall time of both tools, beside the floor](performance.svg)\n",
-		provenance(r),
-		"## Guarded failovers, at 150 ms a call\n", guarded,
-		"## Failovers with no guest step, at 150 ms a call\n", failovers,
-		"## Other work with no guest step, at 20 ms a call\n", lifecycles,
-	}
+	fmt.Print(pageTable(r), "\n", guardedTable(r), "\n", failoverTable(r), "\n", lifecycleTable(r))
+	sections := []string{pageTable(r), provenance(r), "![Wall time of both tools with no guest step, beside the floor](performance.svg)\n"}
 	return errors.Join(
 		os.WriteFile(path, []byte(before+beginMark+"\n"+strings.Join(sections, "\n")+"\n"+endMark+after), 0o644),
 		os.WriteFile(filepath.Join(docs, "performance.svg"), []byte(chart(r)), 0o644),

@@ -19,6 +19,7 @@ var pulumiCommands = map[operation]string{
 	create:              "up --yes --skip-preview",
 	adopt:               "up --yes --skip-preview",
 	failOver:            "up --yes --skip-preview",
+	fence:               "up --yes --skip-preview",
 	previewThenFailOver: "up --yes",
 	preview:             "preview",
 	refresh:             "refresh --yes --skip-preview",
@@ -76,6 +77,9 @@ func (p pulumiProject) attachAll(ctx context.Context) error {
 }
 
 func (p pulumiProject) prepare(ctx context.Context, op operation) (*exec.Cmd, error) {
+	if op == fence {
+		p.Setenv("AWSATTACH_FENCE", p.at.primary())
+	}
 	return p.command(ctx, op, p.at.Parallelism), nil
 }
 

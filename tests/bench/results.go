@@ -105,7 +105,7 @@ func memory(r result) float64    { return r.PluginMB }
 func overFloor(r result) float64 { return r.Wall / r.Floor }
 func load(r result) float64      { return r.Load }
 
-func downtime(r result) float64          { return r.Downtime }
-func spanOverFloor(r result) float64     { return r.Span / r.Floor }
-func spanOverLeanFloor(r result) float64 { return r.Span / r.LeanFloor }
-func restarts(r result) float64          { return float64(r.Stops + r.Starts) }
+func downtime(r result) float64      { return r.Downtime }
+func spanOverFloor(r result) float64 { return r.Span / r.Floor }
+func worstOutage(r result) float64   { return r.WorstOutage }
+func restarts(r result) float64      { return float64(r.Stops + r.Starts) }

@@ -66,7 +66,8 @@ const (
 func stages() [][]trial {
 	return [][]trial{
 		// What is measured in tenths of a second runs with nothing heavy beside it.
-		slices.Concat(outages(ours, outageSeeds), groups(ours, outageSeeds), lones(ours)),
+		slices.Concat(outages(ours, outageSeeds), groups(ours, outageSeeds), lones(ours),
+			fenceJob.trial(ours, 0).inBackground().onSeeds(outageSeeds)),
 		// The longest waits begin first, and the rest runs during them.
 		slices.Concat(
 			fleets(peer),
@@ -79,7 +80,11 @@ func stages() [][]trial {
 			lones(peer), outages(peer, peerOutageSeeds), groups(peer, 1), failovers(peer),
 			[]trial{refreshJob.trial(ours, fleetSize), smallGrowth.trial(ours, fleetSize)},
 			fleets(ours), failovers(ours),
-			[]trial{guardedFailoverJob.trial(ours, failoverSize), memoryJob.trial(ours, fleetSize)},
+			guardedFailoverJob.trial(ours, failoverSize).onSeeds(loneSeeds),
+			[]trial{
+				mountedFailoverJob.trial(ours, failoverSize), mountedRefreshJob.trial(ours, failoverSize),
+				memoryJob.trial(ours, fleetSize),
+			},
 		),
 	}
 }

@@ -31,7 +31,7 @@ func (s *site) populate(first operation) {
 	case s.Row == serviceRow:
 		s.failover = s.Guard.ArrangeService(cloud)
 		s.joins = s.failover.Primaries
-	case first.movesVolumes():
+	case first.movesVolumes(), s.Guard != workload.Unguarded:
 		perHost := map[row]int{hostRow: disksOfAHost, memoryRow: 4}[s.Row]
 		s.failover = s.Guard.ArrangeFailover(cloud, s.Count, max(perHost, 1))
 		s.joins = s.failover.Primaries
@@ -39,6 +39,8 @@ func (s *site) populate(first operation) {
 		s.joins = s.Kind.Arrange(cloud, s.Count)
 	}
 }
+
+func (s *site) primary() string { return fmt.Sprint(s.joins[0]["instanceId"]) }
 
 // predecessor returns the name of the resource that the one with this index depends on, if any.
 func (s *site) predecessor(i int) string {
@@ -60,7 +62,9 @@ func (s *site) leadUpTo(ctx context.Context, op operation, p project) error {
 		if err := p.attachAll(ctx); err != nil {
 			return err
 		}
-		s.failover.TakeServiceChanges()
+		if s.failover.TakeServiceChanges(); op == fence {
+			s.sim.Default().SetAgent(s.primary(), awssim.AgentUnresponsive)
+		}
 		return p.declare(s.failover.Standbys)
 	case op == adopt:
 		workload.Register(s.sim.Default(), s.joins[0])

@@ -8,30 +8,49 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/bench/workload"
 )
 
-// guardedTable has the failovers with a step on both hosts. Beside them, the peer moves the same devices with none.
-func guardedTable(r *results) string {
-	var rows [][]string
-	add := func(name, format string, figure func(result) float64, our, their job, limit float64) {
-		target, verdict := "none", ""
-		if limit > 0 {
-			target, verdict = atMost(format, r.our(our, figure), limit)
-		}
-		rows = append(rows, []string{
-			name, number(format, r.our(our, figure)), number(format, mean(r.runs(their, peer), figure)), target, verdict,
-		})
+// A comparison collects lines with a figure of each tool.
+type comparison struct {
+	*results
+	rows [][]string
+}
+
+func (c *comparison) add(name, format string, figure func(result) float64, our, their job, limit float64) {
+	target, verdict := "none", ""
+	if limit > 0 {
+		target, verdict = atMost(format, c.our(our, figure), limit)
 	}
-	plain := outageJob(workload.Unguarded)
-	add("one disk with `mount`: outage over the floor", "%.2f s", outage, outageJob(workload.Mounted), plain, 1.3)
-	add("the same with two commands", "%.2f s", outage, outageJob(workload.GuestSteps), job{}, 1.3)
-	add("the same with no option set", "%.2f s", outage, outageJob(workload.Default), job{}, 1.3)
-	add("eight disks of one host", "%.2f s", outage, hostJob, hostJob, 2)
-	add("their service's stops and starts", "%.1f", restarts, hostJob, job{}, 2)
-	add("a disk, an interface, a registration: whole outage", "%.1f s", downtime, serviceJob, serviceJob, 0)
-	add("100 hosts: first call to last", "%.1f s", span, guardedFailoverJob, failoverJob, 0)
-	add("the same over the floor", "%.2f×", spanOverLeanFloor, guardedFailoverJob, failoverJob, 1.15)
-	add("the same over a floor with a dry run of each detach", "%.2f×", spanOverFloor, guardedFailoverJob, job{}, 0)
-	add("1,000 disks: plugin's peak memory", "%.0f MB", memory, memoryJob, job{}, 150)
-	return table([]string{"work", string(ours), string(peer), "target", "result"}, rows)
+	c.rows = append(c.rows, []string{
+		name, number(format, c.our(our, figure)), number(format, mean(c.runs(their, peer), figure)), target, verdict,
+	})
+}
+
+func (c *comparison) table() string {
+	return table([]string{"work", string(ours), string(peer), "target", "result"}, c.rows)
+}
+
+// pageTable has what a user asks. Beside a failover with guest steps, the peer moves the same devices with none.
+func pageTable(r *results) string {
+	c := &comparison{results: r}
+	c.add("one disk with `mount`: outage over the floor", "%.2f s", outage, outageJob(workload.Mounted), outageJob(workload.Unguarded), 1.14)
+	c.add("eight disks of one host", "%.2f s", outage, hostJob, hostJob, 1.32)
+	c.add("a dead primary, fenced: start of `up` to the service running, over AWS's time", "%.1f s", outage, fenceJob, job{}, 5)
+	c.add("a disk, an interface, a registration: whole outage", "%.1f s", downtime, serviceJob, serviceJob, 0)
+	c.add("100 hosts with two commands: longest outage over its floor", "%.1f s", worstOutage, guardedFailoverJob, job{}, 3)
+	c.add("the same: first call to last, over the floor", "%.2f×", spanOverFloor, guardedFailoverJob, failoverJob, 1.1)
+	c.add("100 hosts with `mount`: longest outage over its floor", "%.1f s", worstOutage, mountedFailoverJob, job{}, 3)
+	c.add("the same: first call to last", "%.0f s", span, mountedFailoverJob, job{}, 0)
+	c.add("refresh of 100 hosts with `mount`, over the floor", "%.2f×", spanOverFloor, mountedRefreshJob, job{}, 1.2)
+	c.add("1,000 disks fail over: plugin's peak memory", "%.0f MB", memory, memoryJob, job{}, 150)
+	return c.table()
+}
+
+// guardedTable has the other checks of failovers with a step on both hosts.
+func guardedTable(r *results) string {
+	c := &comparison{results: r}
+	c.add("one disk with two commands: outage over the floor", "%.2f s", outage, outageJob(workload.GuestSteps), job{}, 1.3)
+	c.add("the same with no option set", "%.2f s", outage, outageJob(workload.Default), job{}, 1.3)
+	c.add("eight disks of one host: their service's stops and starts", "%.1f", restarts, hostJob, job{}, 2)
+	return c.table()
 }
 
 // failoverTable compares the tools at the longer round trip.

@@ -131,6 +131,9 @@ func (t trial) measure(ctx context.Context, op operation, p project, at *site, r
 	r.Wall, r.CPU = wall.Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	r.Parallelism = cmp.Or(t.Parallelism, p.defaultParallelism())
 	r.Cost = workload.Measure(sim, awssim.Realistic.RateLimit, r.Parallelism)
+	if op == fence {
+		r.Outage = workload.BeyondAWS(sim, began)
+	}
 	r.Stops, r.Starts = at.failover.TakeServiceChanges()
 	if each, fixed := op.changesEach(); fixed && r.Changes != each*t.Count {
 		return r, fmt.Errorf("AWS finished %d changes instead of %d", r.Changes, each*t.Count)

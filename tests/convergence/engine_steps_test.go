@@ -69,11 +69,16 @@ func (r *run) create(st *step) error {
 			st.old.awaitsDelete = true
 		}
 		r.stack.records = append(r.stack.records, &record{
-			name: st.name, id: made.ID, declared: st.declared, unfinished: err != nil,
+			name: st.name, id: made.ID, declared: st.declared, unfinished: isMarked(made.PartialState),
 			inputs: st.inputs, outputs: withSecretsOf(st.inputs, made.Properties),
 		})
 	})
 	return err
+}
+
+// isMarked reports whether the engine will update a resource even if its Diff finds nothing.
+func isMarked(partial *p.InitializationFailed) bool {
+	return partial != nil && len(partial.Reasons) > 0
 }
 
 // update keeps the old inputs, beside the new outputs, after a partial failure.
@@ -87,7 +92,7 @@ func (r *run) update(st *step) error {
 		return err
 	}
 	r.save(func() {
-		old.outputs, old.unfinished = withSecretsOf(st.inputs, updated.Properties), err != nil
+		old.outputs, old.unfinished = withSecretsOf(st.inputs, updated.Properties), isMarked(updated.PartialState)
 		if err != nil {
 			old.attempted = append(old.attempted, st.declared)
 		} else {

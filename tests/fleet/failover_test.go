@@ -1,8 +1,7 @@
 package fleet
 
 import (
-	"slices"
-	"strings"
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,11 +22,7 @@ func onPrimaries(t *testing.T, guard workload.Guard, shape shape, test func(*tes
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := newStack(t, shape)
-		s.failover = guard.ArrangeFailover(s.sim.Default(), shape.count, max(shape.disksPerHost, 1))
-		s.declare(workload.Volume, s.failover.Primaries)
-		for i, r := range s.resources {
-			r.standby = properties(s.failover.Standbys[i])
-		}
+		s.arrangeFailover(guard, shape.count, max(shape.disksPerHost, 1))
 		s.sim.SetLatencies(awssim.Latencies{})
 		s.parallelism = shape.count
 		s.up()
@@ -36,6 +31,14 @@ func onPrimaries(t *testing.T, guard workload.Guard, shape shape, test func(*tes
 		s.failover.TakeServiceChanges()
 		test(t, s)
 	})
+}
+
+func (s *stack) arrangeFailover(guard workload.Guard, count, perHost int) {
+	s.failover = guard.ArrangeFailover(s.sim.Default(), count, perHost)
+	s.declare(workload.Volume, s.failover.Primaries)
+	for i, r := range s.resources {
+		r.standby = properties(s.failover.Standbys[i])
+	}
 }
 
 func (s *stack) moveFarFromAWS() {
@@ -71,14 +74,16 @@ func (s *stack) previewFailover() workload.Cost {
 	return cost
 }
 
+func (s *stack) replace(plugin p.Provider, r *declared) error {
+	if err := s.delete(plugin, r); err != nil {
+		return err
+	}
+	r.inputs = r.standby
+	return s.create(plugin, r)
+}
+
 func (s *stack) failOver() workload.Cost {
-	cost := s.planAndRun(s.planReplacement, func(plugin p.Provider, r *declared) error {
-		if err := s.delete(plugin, r); err != nil {
-			return err
-		}
-		r.inputs = r.standby
-		return s.create(plugin, r)
-	})
+	cost := s.planAndRun(s.planReplacement, s.replace)
 	require.Equal(s.t, 2*len(s.resources), cost.Changes, "changes that AWS had finished by the end")
 	return cost
 }
@@ -151,23 +156,75 @@ func TestAGuardedFleetFailsOverCloseToTheFloor(t *testing.T) {
 	onPrimaries(t, workload.GuestSteps, shape{count: 100, parallelism: 100}, func(t *testing.T, s *stack) {
 		cost := s.failOver()
 		assert.InDelta(t, 42.4, cost.Floor, 0.5)
-		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.25, "it varies with the volume that happens to go last")
+		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.15, "it varies with the volume that happens to go last")
+		assert.Less(t, cost.WorstOutage, 3.5, "down and waiting for its turn")
 		assert.Empty(t, s.sim.Default().UncleanDetaches())
+	})
+}
 
-		stopped := map[string]time.Time{}
-		for _, command := range s.sim.Default().Commands() {
-			if strings.Contains(command.Comment, "before-detaching") {
-				stopped[command.InstanceID] = command.Sent
-			}
+func TestNoMountedServiceOfAFleetSitsStoppedWaitingForAToken(t *testing.T) {
+	onPrimaries(t, workload.Mounted, shape{count: 100, parallelism: 100}, func(t *testing.T, s *stack) {
+		refresh := s.refresh()
+		assert.InDelta(t, 10.2, refresh.Floor, 0.1, "one script for each host")
+		assert.LessOrEqual(t, refresh.Span/refresh.Floor, 1.2)
+
+		cost := s.failOver()
+		assert.Less(t, cost.WorstOutage, 3.0)
+		assert.LessOrEqual(t, cost.Span/cost.Floor, 1.22)
+	})
+}
+
+// This takes half a minute, so `make test-sweep` runs it.
+func TestFiveHundredHostsCostAtMostElevenTimesTheCallsOfFifty(t *testing.T) {
+	var calls [][]float64
+	for _, count := range []int{50, 500} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newStack(t, shape{count: count, parallelism: min(count, 200)})
+			s.arrangeFailover(workload.Mounted, count, 1)
+			s.moveFarFromAWS()
+			calls = append(calls, []float64{float64(s.up().Calls), float64(s.failOver().Calls), float64(s.destroy().Calls)})
+		})
+	}
+	for i, name := range []string{"create", "failover", "destroy"} {
+		t.Logf("%s: %.1f times", name, calls[1][i]/calls[0][i])
+		assert.LessOrEqual(t, calls[1][i]/calls[0][i], 11.0, name)
+	}
+}
+
+func TestADeadAgentHoldsUpNoOtherHost(t *testing.T) {
+	for _, guard := range []workload.Guard{workload.GuestSteps, workload.Mounted} {
+		onPrimaries(t, guard, shape{count: 10, parallelism: 10}, func(t *testing.T, s *stack) {
+			cloud, dead := s.sim.Default(), s.resources[0]
+			cloud.SetAgent(dead.standby.Get("instanceId").AsString(), awssim.AgentUnresponsive)
+			cost := s.planAndRun(s.planReplacement, func(plugin p.Provider, r *declared) error {
+				if r != dead {
+					return s.replace(plugin, r)
+				}
+				assert.ErrorContains(t, s.delete(plugin, r), "did not answer")
+				return nil
+			})
+			assert.Equal(t, 2*9, cost.Changes)
+			assert.Empty(t, cloud.ForcedDetaches())
+		})
+	}
+}
+
+func TestARefreshGivesDeadAgentsTenSecondsInAll(t *testing.T) {
+	onPrimaries(t, workload.Mounted, shape{count: 16, disksPerHost: 2, parallelism: 16}, func(t *testing.T, s *stack) {
+		for _, r := range s.resources {
+			s.sim.Default().SetAgent(r.inputs.Get("instanceId").AsString(), awssim.AgentUnresponsive)
 		}
-		var waits []time.Duration
-		for _, change := range s.sim.Transitions() {
-			if change.Kind == awssim.VolumeDetached {
-				waits = append(waits, change.Start.Sub(stopped[change.InstanceID]))
-			}
-		}
-		// The few that are throttled again wait for a random time.
-		slices.Sort(waits)
-		assert.Less(t, waits[89], 7*time.Second, "down and waiting for its turn")
+		assert.Less(t, s.refresh().Span, 10.0)
+	})
+}
+
+func TestDisksWaitTogetherForAServiceThatIsSlowToStop(t *testing.T) {
+	onPrimaries(t, workload.Mounted, shape{count: 2, disksPerHost: 2, parallelism: 2}, func(t *testing.T, s *stack) {
+		s.failover.Guests[0].Systemd().OnService(func(context.Context, string, string) error {
+			time.Sleep(90 * time.Second)
+			return nil
+		})
+		assert.InDelta(t, 90, s.failOver().Outage, 5)
+		assert.Empty(t, s.sim.Default().UncleanDetaches())
 	})
 }

@@ -19,21 +19,21 @@ func testReleaseHoldsUntilWithdrawn(t *testing.T, r *rig) {
 	node := r.on(t, v, manyMounts+"echo ${disk}p1")
 	before := r.primary.mounts(t)
 
-	job, err := service.Depart(t.Context(), disk, guest.Departure{Unmount: true, Grace: time.Minute})
-	require.NoError(t, err)
-	_, err = r.primary.Sh("mount " + node + " /mnt/data")
+	job := release(t.Context(), service, disk, guest.Departure{Unmount: true, Grace: time.Minute})
+	require.NoError(t, job.Err)
+	_, err := r.primary.Sh("mount " + node + " /mnt/data")
 	require.Error(t, err, "nothing can mount it again before the detach")
 
-	assert.Contains(t, service.Withdraw(t.Context(), job), "mounts are as they were")
+	assert.Contains(t, withdraw(service, job), "mounts are as they were")
 	assert.ElementsMatch(t, before, r.primary.mounts(t))
 	r.primary.sh(t, "test -b "+node)
 
 	// Ctrl-C while the script runs.
 	ctx, cancel := context.WithCancel(t.Context())
 	r.Sim.FaultNext("GetCommandInvocation", 1, awssim.Fault{After: cancel})
-	job, err = service.Depart(ctx, disk, guest.Departure{Unmount: true, Grace: time.Minute})
-	require.ErrorIs(t, err, context.Canceled)
-	assert.Contains(t, service.Withdraw(ctx, job), "mounts are as they were")
+	job = release(ctx, service, disk, guest.Departure{Unmount: true, Grace: time.Minute})
+	require.ErrorIs(t, job.Err, context.Canceled)
+	assert.Contains(t, withdraw(service, job), "mounts are as they were")
 	assert.ElementsMatch(t, before, r.primary.mounts(t))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/awsconn"
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 	"github.com/awsattach/pulumi-awsattach/internal/guest"
+	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 	"github.com/awsattach/pulumi-awsattach/tests/qemu"
 )
@@ -131,10 +132,24 @@ func attachment(v volume) harness.Resource {
 }
 
 func depart(ctx context.Context, s *guest.Service, device guest.Device, departure guest.Departure) error {
-	_, err := s.Depart(ctx, device, departure)
-	return err
+	return release(ctx, s, device, departure).Err
+}
+
+func release(ctx context.Context, s *guest.Service, device guest.Device, departure guest.Departure) *guest.Leaver {
+	l := &guest.Leaver{Context: ctx, Device: device, Departure: departure}
+	if s.Release([]*guest.Leaver{l}); l.Err != nil {
+		l.Err = report.Explain(l.Err).With(l.Aftermath)
+	}
+	return l
+}
+
+func withdraw(s *guest.Service, l *guest.Leaver) (aftermath string) {
+	s.Withdraw([]*guest.Leaver{l})
+	return l.Aftermath
 }
 
 func arrive(ctx context.Context, s *guest.Service, device guest.Device, command guest.Command) error {
-	return s.Arrive(ctx, device, guest.Arrival{Command: command}, nil)
+	arriver := &guest.Arriver{Context: ctx, Device: device, Arrival: guest.Arrival{Command: command}}
+	s.Arrive([]*guest.Arriver{arriver})
+	return arriver.Err
 }

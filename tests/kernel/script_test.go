@@ -120,7 +120,7 @@ func testScriptFindsDisk(t *testing.T, r *rig) {
 	}
 	// This guest shifts the letters: EC2's sdf, Xen's 51792, is xvdj, and xvdf is another disk.
 	const xen = `mount -t tmpfs none /sys/block; mkdir -p /sys/block/xvdf/device /sys/block/xvdj/device
-		touch /sys/block/xvdf/dev /sys/block/xvdj/dev; cp -a $disk /tmp/xvdf; cp -a $disk /tmp/xvdj
+		echo 202:80 >/sys/block/xvdf/dev; echo 202:144 >/sys/block/xvdj/dev; cp -a $disk /tmp/xvdf; cp -a $disk /tmp/xvdj
 		mount -t tmpfs none /dev; mknod /dev/null c 1 3; mv /tmp/xvdf /tmp/xvdj /dev/
 		echo device/vbd/51728 >/sys/block/xvdf/device/nodename`
 	say := guest.Departure{Command: guest.Command{Text: "echo $DEVICE >/tmp/said"}, Grace: time.Minute}

@@ -114,6 +114,8 @@ func (a *account) launch(input ec2.RunInstancesInput, count int) ([]types.Instan
 	input.ImageId = cmp.Or(input.ImageId, a.image.ImageId)
 	input.MinCount, input.MaxCount = new(int32(count)), new(int32(count))
 	input.TagSpecifications = a.tags(types.ResourceTypeInstance, types.ResourceTypeVolume, types.ResourceTypeNetworkInterface)
+	// The provider's policy allows commands only on instances with this tag.
+	input.TagSpecifications[0].Tags = append(input.TagSpecifications[0].Tags, types.Tag{Key: new("awsattach"), Value: new("true")})
 	launched, err := create(a, a.ec2.RunInstances, &input)
 	if err != nil {
 		return nil, err

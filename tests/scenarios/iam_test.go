@@ -15,9 +15,9 @@ import (
 
 	"github.com/awsattach/pulumi-awsattach/internal/awssim"
 	"github.com/awsattach/pulumi-awsattach/internal/cloudmap"
+	"github.com/awsattach/pulumi-awsattach/internal/command"
 	"github.com/awsattach/pulumi-awsattach/internal/ebs"
 	"github.com/awsattach/pulumi-awsattach/internal/eni"
-	"github.com/awsattach/pulumi-awsattach/internal/guest"
 	"github.com/awsattach/pulumi-awsattach/internal/instances"
 	"github.com/awsattach/pulumi-awsattach/internal/simguest"
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
@@ -155,7 +155,7 @@ func TestTheIAMPolicyCoversEveryCallThatTheProviderCanMake(t *testing.T) {
 		reflect.TypeFor[eni.Client]():       awssim.EC2,
 		reflect.TypeFor[instances.Client](): awssim.EC2,
 		reflect.TypeFor[cloudmap.Client]():  awssim.CloudMap,
-		reflect.TypeFor[guest.Client]():     awssim.SSM,
+		reflect.TypeFor[command.Client]():   awssim.SSM,
 	} {
 		for method := range client.Methods() {
 			assert.Contains(t, allowed, service+":"+method.Name)

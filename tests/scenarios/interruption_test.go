@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -136,7 +137,9 @@ func (s *scenario) assertRecorded(o outcome, words ...string) {
 	s.Helper()
 	s.assertSays(o.Errors(), words...)
 	require.Contains(s, o.state, "it")
-	assert.NotEmpty(s, o.state["it"].InitErrors)
+	assert.NotContains(s, o.Output, "error occurred")
+	outputs := o.state["it"].Outputs
+	assert.NotContains(s, []any{nil, awssim.Attached}, cmp.Or(outputs["state"], outputs["status"], outputs["pendingOperationId"]))
 }
 
 func TestAnUnfinishedJoinIsRecorded(t *testing.T) {

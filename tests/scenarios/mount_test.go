@@ -56,7 +56,8 @@ func TestAPreviewSaysWhatAMountWillFormatAndStop(t *testing.T) {
 func TestAMountWaitsForItsVolumeToGrow(t *testing.T) {
 	t.Parallel()
 	s := harness.New(t)
-	systemd := simguest.Install(s.Cloud, awssim.InstanceA).Systemd()
+	guest := simguest.Install(s.Cloud, awssim.InstanceA)
+	systemd := guest.Systemd()
 	declare := func(size int) {
 		mount := dbDisk("/data")
 		mount["size"] = size
@@ -77,8 +78,7 @@ func TestAMountWaitsForItsVolumeToGrow(t *testing.T) {
 	s.Cloud.ResizeVolume(awssim.VolumeA, 20, 0)
 	assert.True(t, up.Wait().Succeeded())
 	assert.Equal(t, []string{"grow " + awssim.VolumeA}, systemd.TakeLog())
-	commands := s.Cloud.Commands()
-	assert.Contains(t, commands[len(commands)-1].Script, "user_script=''", "an update of mount runs no command")
+	assert.Len(t, guest.Commands(), 1, "an update of mount runs no command")
 
 	declare(10)
 	s.Up()

@@ -114,7 +114,7 @@ func (s *scenario) previewFails(program harness.Program) outcome {
 func (s *scenario) refresh() outcome {
 	s.Helper()
 	o := s.succeed("refresh", []string{"--diff"})
-	require.Empty(s, o.actions(awssim.Call.IsWrite), "a refresh changed the cloud")
+	require.Empty(s, o.writes(), "a refresh changed the cloud") // it may send a look
 	return o
 }
 

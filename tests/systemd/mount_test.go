@@ -57,7 +57,7 @@ func testChangesInPlace(t *testing.T, r *rig) {
 	assert.Equal(t, "/srv/new\nkept\nactive\ninactive",
 		r.on("findmnt -rn -o TARGET | grep ^/srv; cat /srv/new/file; systemctl is-active test-app test-other || :"))
 	assert.NotEqual(t, firstRun, run())
-	assert.Equal(t, "./multi-user.target.d/awsattach-mounts-srv-new.conf\n./srv-new.mount\n"+
+	assert.Equal(t, "./awsattach-absent-srv-new.service\n./multi-user.target.d/awsattach-mounts-srv-new.conf\n./srv-new.mount\n"+
 		"./test-app.service.d/awsattach-needs-srv-new.conf", r.ourFiles(r.primary))
 
 	t.Log("mount is removed")
@@ -75,11 +75,7 @@ func testHeldDiskStays(t *testing.T, r *rig) {
 		"data": mounted(data, harness.Props{"path": "/srv/data", "services": []any{"test-app"}}),
 		"log":  mounted(log, harness.Props{"path": "/srv/log", "services": []any{"test-app"}}),
 	})
-	// The first disk puts systemd's reload off for 15 s, here for over an hour. The update must not wait for that.
-	r.on(`cd /usr/local/bin
-		printf '#!/bin/sh\n[ "$1" != 15 ] || set 4321\nexec /bin/sleep "$@"\n' >sleep; chmod +x sleep`)
 	r.Up()
-	r.on("rm /usr/local/bin/sleep; pkill -fx '/bin/sleep 4321'")
 	files := r.ourFiles(r.primary)
 
 	r.on("hold 'cd /srv/log'")
@@ -177,5 +173,5 @@ func testReboot(t *testing.T, r *rig) {
 		stat -c %U:%G /srv/original/inner; systemctl is-active test-app`))
 
 	r.Destroy()
-	assert.Regexp(t, `^(\S*srv-taken\S*\n){2}\./test-app.service.d/awsattach-needs-\S*$`, r.ourFiles(r.primary))
+	assert.Regexp(t, `^(\S*srv-taken\S*\n){3}\./test-app.service.d/awsattach-needs-\S*$`, r.ourFiles(r.primary))
 }

@@ -44,6 +44,7 @@ func TestDebian(t *testing.T) {
 		a.test(t, "what may hold data is never formatted", testRefusalsToFormat)
 		a.test(t, "a mount changes in place", testChangesInPlace)
 		a.test(t, "a held disk stays, with its service", testHeldDiskStays)
+		a.test(t, "the contract with the simulated guest", testContract)
 	})
 	t.Run("another guest", func(t *testing.T) {
 		t.Parallel()

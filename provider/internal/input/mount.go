@@ -26,6 +26,7 @@ const (
 var Mount = matchFormatOptions(Object([]Field{
 	{Name: "path", Normalize: Textual(maxUnitStem, mountPath), Required: true, OtherNames: []string{"mountPoint"}},
 	{Name: "fileSystem", Normalize: Textual(MaxShown, fileSystem), OtherNames: []string{"fsType", "type", "format"}},
+	{Name: "formatOptions", Normalize: FormatOptions, OtherNames: []string{"mkfsOptions"}},
 	{Name: "options", Normalize: words(",", mountOption), OtherNames: []string{"mountOptions"}},
 	{Name: "owner", Normalize: Quoted(Textual(MaxShown, owner)), OtherNames: []string{"user"}},
 	{Name: "services", Normalize: words(", \t\r\n", unitName), OtherNames: []string{"service", "units"}},

@@ -9,6 +9,7 @@ import (
 
 	p "github.com/pulumi/pulumi-go-provider"
 
+	"github.com/awsattach/pulumi-awsattach/internal/group"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
@@ -32,7 +33,8 @@ var wording = map[order.Reason]struct{ status, cause, advice string }{
 		"waiting for %q, which moves with it", "it moves together with %q, which cannot move",
 		"Fix that, and run `pulumi up` again.",
 	},
-	order.ProgramUnread: {status: "checking that the program does not declare it under another name"},
+	order.ProgramUnread:  {status: "checking that the program does not declare it under another name"},
+	order.RemovalsUnread: {status: "checking for other mounts that leave with it"},
 	order.ListShifts: {
 		cause: "a list of resources has shifted, and the program may still declare it under another name",
 		advice: "Remove deleteBeforeReplace and skipPreviewChecks for this update, " +
@@ -53,6 +55,9 @@ func (m *middleware) approve(ctx context.Context, c change) (heir string, err er
 			return about.Name, nil
 		case verdict.Action == order.Refuse:
 			words := wording[verdict.Reason]
+			if about.abandoned {
+				words.cause += ", as its provider's plugin process has ended"
+			}
 			return "", &report.Problem{
 				Cause: naming(words.cause, about), Advice: strings.TrimSpace(words.advice + " " + inspections[c.ID].heldUp),
 			}
@@ -80,7 +85,10 @@ func (d *deployment) awaitVerdict(
 		if verdict.About != nil {
 			about = *d.changes[verdict.About.ID]
 		}
-		d.release(verdict.Group)
+		d.seat(verdict.Group, func(c *change, place *group.Member) {
+			c.Delete.Move(order.Running)
+			c.leaving = place
+		})
 		if verdict.Action != order.Wait {
 			return true
 		}
@@ -93,19 +101,6 @@ func (d *deployment) awaitVerdict(
 
 func naming(text string, c change) string {
 	return strings.Replace(text, "%q", strconv.Quote(c.Name), 1)
-}
-
-// release lets Deletes go at the same moment. The caller has the lock.
-func (d *deployment) release(group []*order.Change) {
-	for _, member := range group {
-		if !member.Remote {
-			d.apply(member.ID, func(c *change) { c.Delete.Move(order.Running) })
-		}
-	}
-	if len(group) > 1 {
-		close(d.released)
-		d.released = make(chan struct{})
-	}
 }
 
 // An inspection is the series of reads of one replacement's target.
@@ -171,7 +166,7 @@ func (m *middleware) rehearse(ctx context.Context, in spec.Connection, i *inspec
 	case found.Exists:
 		return nil
 	case r.Attachment != nil:
-		return r.Attachment.Rehearse(ctx, in, i.old.properties, i.next.properties)
+		return cmp.Or(r.Attachment.Rehearse(ctx, in, i.old.properties, i.next.properties)...)
 	}
 	return m.perform(ctx, call{resource: r, subject: i.next.properties}, func(ctx context.Context) error {
 		live, err := m.inner.Read(ctx, p.ReadRequest{Urn: i.urn, Properties: input.Plain(i.next.properties)})

@@ -28,6 +28,9 @@ func (m *middleware) check(ctx context.Context, req p.CheckRequest) (p.CheckResp
 			return p.CheckResponse{}, m.redactor(r).Err(err)
 		}
 	}
+	if err := m.Cloud.CheckEnvironment(ctx, region); err != nil {
+		return p.CheckResponse{}, m.redactor(r).Err(err)
+	}
 	if r.CrossCheck != nil {
 		if failure := r.CrossCheck(input.Plain(inputs), region); failure != nil {
 			return r.Refuse(req.Inputs, *failure), nil

@@ -3,11 +3,8 @@ package join
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"sync"
-	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
@@ -16,9 +13,6 @@ import (
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 )
-
-// locateTime bounds the read that explains a failure, which may come after the deadline.
-const locateTime = 3 * time.Second
 
 func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.CreateResponse, err error) {
 	r, err := m.resource(req.Urn)
@@ -37,7 +31,7 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 	creation := call{
 		resource: r, subject: req.Properties, secrets: []property.Map{c.old.properties}, timeout: req.Timeout,
 	}
-	creation.Replaces = c.Plan == order.DeleteFirst
+	creation.Replaces, creation.changes = c.Plan == order.DeleteFirst, true
 	err = m.perform(ctx, creation, func(ctx context.Context) error {
 		return m.attach(ctx, c, func(ctx context.Context) (err error) {
 			resp, err = m.inner.Create(ctx, p.CreateRequest{Urn: req.Urn, Properties: input.Plain(req.Properties)})
@@ -49,13 +43,14 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 	if joined {
 		made := recordedEnd(r, resp.Properties)
 		m.deployment.ledger.Mark(made.keys[0], false)
+		err = m.tellOfOutage(c, err)
 		_ = m.deployment.declare(c, made) // with what the program leaves to AWS
 	} else if err != nil {
 		m.moveCreate(c, order.Failed)
 		err = m.tellOfLoss(ctx, c, err)
 	}
 	if err != nil && (joined || resp.PartialState != nil) {
-		resp.PartialState = &p.InitializationFailed{Reasons: []string{err.Error()}}
+		resp.PartialState = &p.InitializationFailed{}
 	}
 	resp.ID, resp.Properties = r.MaskID(resp.ID, req.Properties), r.Conceal(resp.Properties, req.Properties)
 	return resp, err
@@ -75,6 +70,8 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 	})
 	update := call{resource: r, subject: req.State, secrets: []property.Map{req.Inputs}, timeout: req.Timeout}
 	update.Updates, update.ChangesOptions = true, r.ChangesOptions(req.State, req.Inputs)
+	key := recordedEnd(r, req.State).keys[0]
+	update.Mends, update.IsUnsettled = c.mends, m.deployment.ledger.IsMarked(key+unsettledSuffix)
 	err = m.perform(ctx, update, func(ctx context.Context) error {
 		if r.MaskID(req.ID, req.Inputs) != req.ID {
 			report.Warn(ctx, "a part of this resource's ID has turned secret, and an update cannot change an ID. "+
@@ -92,10 +89,10 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 	if resp.PartialState != nil {
 		// The state may still hold the old values.
 		resp.Properties = r.Conceal(resp.Properties, req.State)
-		resp.PartialState.Reasons = []string{err.Error()}
 	}
 	if err == nil {
-		m.deployment.ledger.Mark(recordedEnd(r, req.State).keys[0], false)
+		m.deployment.ledger.Mark(key, false)
+		m.deployment.ledger.Mark(key+unsettledSuffix, false)
 	}
 	return resp, err
 }
@@ -121,7 +118,7 @@ func (m *middleware) attach(ctx context.Context, c change, typed func(context.Co
 	}))
 	if err == nil && c.Plan == order.CreateFirst && c.New.Serves && !c.Target.Adopts {
 		// The old join goes once this has succeeded, even if the service could not follow.
-		err = Failure(ctx, notReplacing(r), r.Attachment.Rehearse(ctx, op.Connection, c.old.properties, op.Inputs))
+		err = Failure(ctx, notReplacing(r), cmp.Or(r.Attachment.Rehearse(ctx, op.Connection, c.old.properties, op.Inputs)...))
 	}
 	if err == nil {
 		err = typed(ctx)
@@ -131,35 +128,4 @@ func (m *middleware) attach(ctx context.Context, c change, typed func(context.Co
 		return err
 	}
 	return cmp.Or(err, Failure(ctx, "finish another attachment of this instance", afterChange(ctx, r, op.Host)))
-}
-
-// tellOfLoss adds to the error of a replacement's Create what has become of the old join, and how to return to it.
-func (m *middleware) tellOfLoss(ctx context.Context, c change, failure error) error {
-	if c.Plan != order.DeleteFirst || c.resource.Attachment == nil {
-		return failure
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), locateTime)
-	defer cancel()
-	var where report.Whereabouts
-	in, err := m.connect(ctx, c.old.properties, true)
-	if err == nil {
-		where, err = c.resource.Attachment.Locate(ctx, in, c.old.properties)
-	}
-	// An earlier run may have removed it, and after this run's removal a read may be stale.
-	if !ask(m.deployment, c.ID, order.Snapshot.Removed) && (err != nil || where.Joined) {
-		return failure
-	}
-
-	place := "is attached nowhere"
-	if len(where.Others) > 0 {
-		place = "is now on " + strings.Join(where.Others, " and ")
-		if c.Old.Device == c.New.Device {
-			place += ", or attached nowhere if that attach has not finished"
-		}
-	}
-	advice := fmt.Sprintf("The old attachment is gone: %s has left instance %s and %s. %s"+
-		"To go back, set %s and run `pulumi up`.", c.old.claims.Device, c.old.claims.Host, place, where.HostNote,
-		c.resource.WayBack(c.old.properties, c.next.properties))
-	return errors.New(report.InsertAdvice(failure.Error(),
-		m.redactor(c.resource, c.old.properties, c.next.properties).Text(advice)))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -22,6 +23,9 @@ const hangAdvice = "Pulumi will not exit after this error under --continue-on-er
 func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) error {
 	r, err := m.resource(req.Urn)
 	if err != nil {
+		return err
+	}
+	if err := m.Cloud.CheckEnvironment(ctx, input.Text(req.Properties, "region")); err != nil {
 		return err
 	}
 	ctx, cancel := withTimeout(ctx, req.Timeout)
@@ -62,19 +66,34 @@ func (d *deployment) replacing(urn resource.URN, old end) (_ change, found bool)
 }
 
 // deleteOld removes a change's old join, once that is allowed.
-func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteRequest, logger p.Logger) error {
+func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteRequest, logger p.Logger) (err error) {
 	d, r := m.deployment, c.resource
-	d.update(c.ID, func(c *change) { c.Target.Proved = false })
+	d.shareSecrets(r, c.old)
+	d.update(c.ID, func(c *change) {
+		if c.Target.Proved, c.leaving = false, nil; c.Old.Mounts && !c.Declared {
+			d.lastPlanned = time.Now() // the engine shows removals one by one too
+		}
+	})
 	m.moveDelete(c, order.Checking)
+	defer func() {
+		member := d.get(c.ID).leaving
+		if err != nil {
+			member.Fail()
+		}
+		member.Leave()
+	}()
 
 	deletion := call{
 		resource: r, subject: req.Properties, secrets: []property.Map{req.OldInputs, c.next.properties}, logger: &logger,
+		changes: true,
 	}
 	heir, err := d.notedHeir(ctx, c)
 	if err == nil && heir == "" {
 		redact := m.redactor(r, req.Properties, c.next.properties)
 		checking, end := report.Track(ctx, engineSink{logger, redact})
+		checking, leave := d.crowd.Join(checking, false)
 		heir, err = m.approve(checking, c)
+		leave()
 		err = redact.Err(Failure(checking, notReplacing(r), err))
 		end()
 	}
@@ -86,7 +105,12 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 
 	if err == nil {
 		deletion.subject, deletion.secrets = d.detachState(c), append(deletion.secrets, req.Properties)
-		deletion.change, deletion.Successor = c, d.get(string(c.urn)).next.properties
+		now := d.get(c.ID)
+		deletion.change, deletion.Member, deletion.Replaced = c, now.leaving, c.old.properties
+		deletion.Successor, deletion.IsReplaced = d.get(string(c.urn)).next.properties, c.Declared && !now.Target.Adopts
+		if c.Declared {
+			deletion.Successor = c.next.properties
+		}
 		err = m.remove(ctx, c, req.ID, deletion)
 	}
 	m.moveDelete(c, outcome(err))
@@ -132,7 +156,9 @@ func (m *middleware) remove(ctx context.Context, c change, id string, deletion c
 		m.deployment.detachedFrom.Store(c.Old.Host, true)
 		m.deployment.ledger.Mark(c.old.keys[0], true)
 		err := m.inner.Delete(ctx, p.DeleteRequest{ID: id, Urn: c.urn, Properties: input.Plain(deletion.subject)})
-		m.deployment.ledger.Mark(c.old.keys[0], err != nil)
+		if m.deployment.ledger.Mark(c.old.keys[0], err != nil); err == nil {
+			Current(ctx).Unsettled(false)
+		}
 		return err
 	})
 }
@@ -152,8 +178,9 @@ func (m *middleware) evictHolders(ctx context.Context, id string) (failure error
 		}
 		return evicted
 	}) {
+		evicted := change{Change: order.Change{ID: c.ID, Old: c.Old}, resource: c.resource, old: c.old} // it has moved on already
 		err := m.remove(ctx, c, input.Text(c.old.properties, c.resource.IDParts[0]),
-			call{resource: c.resource, subject: c.old.properties, logger: &c.logger})
+			call{Operation: Operation{Replaced: c.old.properties, change: evicted}, resource: c.resource, subject: c.old.properties, logger: &c.logger})
 		d.update(c.ID, func(c *change) { c.Delete.Move(outcome(err)) })
 		failure = cmp.Or(failure, err)
 	}

@@ -11,7 +11,9 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
+	"github.com/awsattach/pulumi-awsattach/internal/group"
 	"github.com/awsattach/pulumi-awsattach/internal/ledger"
+	"github.com/awsattach/pulumi-awsattach/internal/watch"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
@@ -35,6 +37,11 @@ type change struct {
 	old, next end
 	// previewing is set during its preview, and blocked if that has found a holder in the way.
 	previewing, blocked bool
+	// leaving and arriving are its places in the groups of its Delete and of its guest step. A drill sets leaving too.
+	leaving, arriving *group.Member
+	drilled           bool
+	// mends is set if it gets an update only to put its guest right.
+	mends bool
 	// errored is set if its Create or Update has failed, also after the join was made.
 	errored bool
 	// abandoned is set if the process that carried it out has ended before it was finished.
@@ -62,6 +69,9 @@ type deployment struct {
 
 	// told holds what is said only once, and detachedFrom the hosts on which this process has begun a detach.
 	told, detachedFrom sync.Map
+	crowd              watch.Crowd
+	// hostSecrets holds, for each host, the secrets that its guest may quote to any of its resources.
+	hostSecrets sync.Map
 }
 
 func newDeployment(engineAddress string, folders []string) *deployment {
@@ -199,6 +209,7 @@ func (m *middleware) changeTo(r *spec.Resource, urn resource.URN, inputs propert
 		region, _ = m.regionOf(inputs) // Check has reported its error
 	}
 	next := endOf(r, inputs, region)
+	m.deployment.shareSecrets(r, next)
 	return m.deployment.update(string(urn), func(c *change) {
 		c.urn, c.Name, c.Kind, c.resource, c.next = urn, urn.Name(), r.Noun+"s in "+region, r, next
 		edit(c)

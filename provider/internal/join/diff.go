@@ -46,6 +46,9 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (p.DiffRespons
 		return p.DiffResponse{}, err
 	}
 	changed := len(changes) > 0
+	if fromProgram && !replace {
+		m.deployment.update(string(req.Urn), func(c *change) { c.Updates = changed })
+	}
 	// The SDKs set replaceOnChanges on the identity, and the engine would turn any
 	// difference named there into a replacement, even a value that only turns secret.
 	for _, in := range r.Bound {
@@ -56,11 +59,18 @@ func (m *middleware) diff(ctx context.Context, req p.DiffRequest) (p.DiffRespons
 	return p.DiffResponse{HasChanges: changed, DetailedDiff: changes, DeleteBeforeReplace: plan == order.DeleteFirst}, nil
 }
 
-// isLost notes that a resource keeps its join, and reports whether a Delete has taken that away all the same.
+// isLost notes that a resource keeps its join, and reports whether a Delete has taken that away all the same,
+// or its guest is known to need an update.
 func (m *middleware) isLost(ctx context.Context, r *spec.Resource, req p.DiffRequest) bool {
 	d, recorded := m.deployment, recordedEnd(r, req.State)
-	c := d.update(string(req.Urn), func(c *change) { c.Plan = order.Keep })
+	c := d.update(string(req.Urn), func(c *change) {
+		c.mends = d.board.IsAwaited(recorded.End) || d.ledger.IsMarked(recorded.keys[0]+unsettledSuffix)
+		c.Plan, c.Updates = order.Keep, true // until the Diff has ended
+	})
 	_ = d.declare(c, recorded) // with what the program leaves to AWS; Check has shown that it can be written
+	if c.mends {
+		return true
+	}
 	if d.ledger.IsMarked(recorded.keys[0]) {
 		// An earlier run began to delete it, and did not finish.
 		found, _ := m.preflight(ctx, c, false, m.redactor(r, req.State, req.Inputs))

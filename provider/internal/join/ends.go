@@ -32,7 +32,13 @@ func endOf(r *spec.Resource, properties property.Map, region string) end {
 		plain := input.Plain(properties)
 		e.claims, e.Keeps = r.Attachment.Claims(plain), plain.Get(r.Attachment.KeepOption).Equals(property.New(true))
 		e.Device, e.Host, e.Slot = digest(e.claims.Device), digest(e.claims.Host), digest(e.claims.Slot)
-		e.Waives, e.Serves = e.claims.Waives, e.claims.Serves
+		e.Waives, e.Serves, e.Mounts, e.Place = e.claims.Waives, e.claims.Serves, e.claims.Mounts, digest(e.claims.Place)
+		for _, service := range e.claims.Services {
+			if service != order.AnyService {
+				service = ledger.Digest(service) // a service is the same in every region
+			}
+			e.Services = append(e.Services, service)
+		}
 	}
 	return e
 }

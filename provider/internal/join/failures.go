@@ -26,21 +26,34 @@ func (m *middleware) holdingFailures(inner p.Provider) p.Provider {
 			resp, err = inner.Diff(ctx, req)
 			return err != nil
 		})
-		return resp, err
+		return resp, m.tellOfMoves(err, req.Urn, req.State)
 	}
-	outer.Create = func(ctx context.Context, req p.CreateRequest) (_ p.CreateResponse, err error) {
+	outer.Create = func(ctx context.Context, req p.CreateRequest) (resp p.CreateResponse, err error) {
+		defer func() { err = showPartial(ctx, resp.PartialState, m.tellOfMoves(err, req.Urn, req.Properties)) }()
 		defer m.beginStep(req.Urn)(&err)
 		return inner.Create(ctx, req)
 	}
-	outer.Update = func(ctx context.Context, req p.UpdateRequest) (_ p.UpdateResponse, err error) {
+	outer.Update = func(ctx context.Context, req p.UpdateRequest) (resp p.UpdateResponse, err error) {
+		defer func() { err = showPartial(ctx, resp.PartialState, err) }()
 		defer m.beginStep(req.Urn)(&err)
 		return inner.Update(ctx, req)
 	}
 	outer.Delete = func(ctx context.Context, req p.DeleteRequest) (err error) {
+		defer func() { err = m.tellOfMoves(err, req.Urn, req.Properties) }()
 		defer m.beginStep(req.Urn)(&err)
 		return inner.Delete(ctx, req)
 	}
 	return outer
+}
+
+// showPartial prints the error of a step that has left something to record. Given as a reason, it would be wrapped in
+// "1 error occurred:", and saved in plain state. The outputs, which outlast a refresh, are what makes the next Diff finish it.
+func showPartial(ctx context.Context, partial *p.InitializationFailed, err error) error {
+	if partial != nil && err != nil {
+		partial.Reasons = nil
+		p.GetLogger(context.WithoutCancel(ctx)).Error(err.Error())
+	}
+	return err
 }
 
 // plan runs a Check or a Diff. One that fails ends the update, even with --continue-on-error.

@@ -29,6 +29,8 @@ type Options struct {
 	Folders []string
 	// ContinuesOnError is set if the engine runs with --continue-on-error.
 	ContinuesOnError bool
+	// IsUpdate is set if the command is `pulumi up`, whose preview is followed by the update at once.
+	IsUpdate bool
 	// Secrets is told every secret that an operation handles.
 	Secrets *spec.Secrets
 }
@@ -41,6 +43,10 @@ type Cloud interface {
 	// IsForbidden reports whether Connect failed because the configuration rules the account out.
 	IsForbidden(error) bool
 	SkipsPreviewChecks() bool
+	// CheckEnvironment fails if a variable names something that a region lacks.
+	CheckEnvironment(ctx context.Context, region string) error
+	// Drills reports whether a preview is to make all the checks of its update.
+	Drills() bool
 	// Config returns the configuration with its secrets marked.
 	Config() property.Map
 }

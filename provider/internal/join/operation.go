@@ -11,6 +11,7 @@ import (
 	"github.com/pulumi/pulumi-go-provider/infer"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
+	"github.com/awsattach/pulumi-awsattach/internal/group"
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
@@ -32,14 +33,25 @@ type Operation struct {
 	Replaces bool
 	// Inputs are the properties that the operation goes by, with their secrets marked.
 	Inputs property.Map
-	// Successor holds, in a Delete, any inputs that the program now gives the resource.
-	Successor property.Map
+	// Redact masks the secrets in a text, also those of the other resources on its host.
+	Redact func(string) string
+	// Replaced is the state that a Create or a Delete replaces, if the provider was shown it.
+	Replaced property.Map
 
-	// The rest is for a Create or an Update.
+	// These are for a Delete, or a drill of one.
+
+	// Successor holds any inputs that the program now gives the resource. IsReplaced says that their join follows.
+	Successor  property.Map
+	IsReplaced bool
+	// Member is its place among the Deletes that go at one moment, or nil.
+	Member *group.Member
+
+	// These are for a Create or an Update.
 
 	Host *spec.Host
-	// Replaced is the state that a Create replaces, if the provider was shown it.
-	Replaced property.Map
+	// Mends says that the guest has to be put right, although nothing has changed. IsUnsettled says why: an earlier
+	// run began a Delete, and could not take its guest step back.
+	Mends, IsUnsettled bool
 
 	outsideDefaultRegion bool
 	middleware           *middleware
@@ -88,6 +100,8 @@ type call struct {
 	// secrets holds the other properties whose secret values must stay out of messages.
 	secrets []property.Map
 	timeout float64
+	// changes is set for a Create or a Delete.
+	changes bool
 	// logger is set if the context has none, or that of another resource.
 	logger *p.Logger
 }
@@ -96,9 +110,14 @@ type call struct {
 func (m *middleware) perform(ctx context.Context, c call, act func(context.Context) error) (err error) {
 	ctx, cancel := withTimeout(ctx, c.timeout)
 	defer cancel()
-	redact := m.redactor(c.resource, append(c.secrets, c.subject)...)
+	redact := m.redactorOn(c.resource, append(c.secrets, c.subject)...)
 	ctx, end := report.Track(ctx, engineSink{*cmp.Or(c.logger, new(p.GetLogger(context.WithoutCancel(ctx)))), redact})
 	defer end()
+	if c.changes {
+		var leave func()
+		ctx, leave = m.deployment.crowd.Join(ctx, c.IsReplaced || c.Replaces)
+		defer leave()
+	}
 
 	if c.Connection, err = m.connect(ctx, c.subject, false); err != nil {
 		return redact.Err(Failure(ctx, "reach AWS", err))
@@ -109,7 +128,7 @@ func (m *middleware) perform(ctx context.Context, c call, act func(context.Conte
 	home, _ := m.Cloud.DefaultRegion()
 	c.Region = cmp.Or(input.Text(c.subject, "region"), home)
 	c.AccountID = cmp.Or(c.Connection.Account(), input.Text(c.subject, "accountId"))
-	c.Inputs, c.outsideDefaultRegion, c.middleware = c.subject, c.Region != home, m
+	c.Inputs, c.outsideDefaultRegion, c.middleware, c.Redact = c.subject, c.Region != home, m, redact.Text
 	return redact.Err(act(context.WithValue(ctx, operationKey{}, &c.Operation)))
 }
 
@@ -135,7 +154,7 @@ func withTimeout(ctx context.Context, seconds float64) (context.Context, context
 
 type engineSink struct {
 	logger p.Logger
-	redact spec.Redactor
+	redact interface{ Text(string) string }
 }
 
 func (s engineSink) Status(message string) { s.logger.InfoStatus(s.redact.Text(message)) }
@@ -165,10 +184,4 @@ func PartialFailure(ctx context.Context, action string, err error) error {
 		return nil
 	}
 	return unfinished{Failure(ctx, action, err)}
-}
-
-func (m *middleware) redactor(r *spec.Resource, sources ...property.Map) spec.Redactor {
-	secrets := r.Redactor(append(sources, m.Cloud.Config())...)
-	m.Secrets.Add(secrets)
-	return secrets
 }

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -45,15 +46,32 @@ func (m *middleware) planReplacement(
 			return o.Severity != report.Missing && o.Severity != report.Hopeless
 		}), err
 	}
+	refusal := make(chan error, 1)
+	go func(c change) { refusal <- m.foreseenRefusal(ctx, c) }(c)
 	// A recent listing is enough to go on, since the Delete reads again. Only fresh reads refuse, or find the join there.
 	lasting, err := read(true)
 	if err == nil && (len(lasting) > 0 || c.Target.Adopts) {
 		err = confirm(ctx, func() ([]*report.Obstacle, error) { return read(false) })
 	}
-	if err != nil {
+	if err = cmp.Or(err, <-refusal); err != nil {
 		return plan, redact.Err(Failure(ctx, notReplacing(r), err))
 	}
 	return d.update(c.ID, func(c *change) { c.Plan = order.PlanFor(c.Old, c.New, c.Target) }).Plan, nil
+}
+
+// foreseenRefusal returns what reads show to stand against the detach of a device that the program moves or swaps.
+// A preview on its own only warns of that, since there is time to mend it.
+func (m *middleware) foreseenRefusal(ctx context.Context, c change) error {
+	// In any other change a list may have shifted, and nothing be detached at all.
+	takesItsPlace := c.Old.Device == c.New.Device || c.Old.Host == c.New.Host && c.Old.Slot == c.New.Slot
+	if !m.IsUpdate || !takesItsPlace || c.resource.Attachment.Refusal == nil || !m.mayRead(c) {
+		return nil
+	}
+	in, err := m.connect(ctx, c.old.properties, true)
+	if err != nil {
+		return nil //nolint:nilerr // what is not read refuses nothing
+	}
+	return c.resource.Attachment.Refusal(ctx, in, m.deployment.detachState(c), c.next.properties)
 }
 
 func notReplacing(r *spec.Resource) string {

@@ -23,11 +23,16 @@ const maxFailedReads = 3
 var unknown = property.New(property.Computed)
 
 // previewCreate reports what would stand in the way and what it would cost, and returns the outputs known already.
-func (m *middleware) previewCreate(ctx context.Context, r *spec.Resource, req p.CreateRequest) (p.CreateResponse, error) {
+func (m *middleware) previewCreate(ctx context.Context, r *spec.Resource, req p.CreateRequest) (_ p.CreateResponse, err error) {
 	c := m.changeTo(r, req.Urn, req.Properties, func(c *change) { c.previewing = true })
-	defer m.deployment.update(c.ID, func(c *change) { c.previewing = false })
+	defer func() { m.deployment.update(c.ID, func(c *change) { c.previewing = false }).leaving.Leave() }()
 	redact := m.redactor(r, req.Properties, c.old.properties)
-	warnings, err := m.previewObstacles(ctx, c, redact)
+	var warnings []string
+	if m.Cloud.Drills() {
+		err = m.drill(ctx, c)
+	} else {
+		warnings, err = m.previewObstacles(ctx, c, redact)
+	}
 	if err != nil {
 		return p.CreateResponse{}, redact.Err(err)
 	}
@@ -68,6 +73,11 @@ func (m *middleware) previewUpdate(ctx context.Context, r *spec.Resource, req p.
 		}
 	}
 	m.previewEffects(ctx, r, req.State, req.Inputs, true)
+	if m.Cloud.Drills() && r.Attachment != nil {
+		if err := m.drillUpdate(ctx, r, req); err != nil {
+			return p.UpdateResponse{}, err
+		}
+	}
 	outputs := r.WithOptions(req.State, req.Inputs)
 	for name, value := range r.Only(spec.Setting, req.Inputs).All {
 		outputs = outputs.Set(name, value)
@@ -82,7 +92,11 @@ func (m *middleware) previewUpdate(ctx context.Context, r *spec.Resource, req p.
 
 func (m *middleware) previewEffects(ctx context.Context, r *spec.Resource, old, next property.Map, inPlace bool) {
 	if r.Effects != nil {
-		for _, effect := range r.Effects(old, next, inPlace) {
+		var in spec.Connection
+		if !m.Cloud.SkipsPreviewChecks() {
+			in, _ = m.connect(ctx, next, true) // without it, the effects are told in less detail
+		}
+		for _, effect := range r.Effects(ctx, in, old, next, inPlace) {
 			p.GetLogger(ctx).Info(m.redactor(r, old, next).Text(effect))
 		}
 	}

@@ -56,6 +56,11 @@ func (r *Redactor) collect(in Input, value property.Value, secret bool) {
 		if in.Canonical != nil {
 			r.add(in.Canonical(value.AsString()))
 		}
+		if in.Spellings != nil {
+			for _, spelling := range in.Spellings(value.AsString()) {
+				r.add(spelling)
+			}
+		}
 	case value.IsNumber() && secret:
 		r.add(strconv.FormatFloat(value.AsNumber(), 'f', -1, 64))
 	case value.IsArray():

@@ -102,13 +102,25 @@ func (r *Resource) IsJoined(state property.Map) bool {
 
 // Unfinished returns the output that shows a state to be half done, or "".
 func (r *Resource) Unfinished(state property.Map) string {
-	switch {
-	case !r.IsJoined(state):
+	if !r.IsJoined(state) {
 		return r.Progress
-	case !state.Get(r.Pending).IsNull():
-		return r.Pending
+	}
+	for _, output := range r.Pending {
+		if !state.Get(output).IsNull() {
+			return output
+		}
 	}
 	return ""
+}
+
+// OnlyShared returns the properties that a guest may quote to other resources.
+func (r *Resource) OnlyShared(properties property.Map) (shared property.Map) {
+	for _, in := range r.Inputs {
+		if in.IsShared {
+			shared = input.Set(shared, in.Name, properties.Get(in.Name))
+		}
+	}
+	return shared
 }
 
 // IsKnown reports whether the inputs say which join they mean, and which keys its maps have.

@@ -39,6 +39,10 @@ type Input struct {
 	Regional bool
 	// ReplacesAll marks a map that replaces AWS's, so that a key left out is removed.
 	ReplacesAll bool
+	// IsShared marks an input that a guest may quote to the other resources of its host.
+	IsShared bool
+	// Spellings returns the other forms in which a secret text in it may turn up.
+	Spellings func(string) []string
 	// IsPublicKey tells which keys of a secret map give nothing away.
 	IsPublicKey func(string) bool
 }
@@ -57,12 +61,15 @@ type Spec struct {
 	Reveals map[string]string
 	// Progress is the output that tells a half-done join from a complete one, which has CompleteValue there.
 	Progress, CompleteValue string
-	// Pending is an output that is set only while a step after the join remains to be done.
-	Pending string
+	// Pending lists the outputs that are set only while a step after the join remains to be done.
+	Pending []string
+	// HostInput is the input that names the instance.
+	HostInput string
 	// Predict returns the outputs that follow from the inputs, which may be unknown.
 	Predict func(inputs property.Map) map[string]property.Value
 	// Effects tells a preview what a create or an update does besides the join. In a first create, old is empty.
-	Effects func(old, next property.Map, inPlace bool) []string
+	// The connection is nil if nothing may be read.
+	Effects func(ctx context.Context, in Connection, old, next property.Map, inPlace bool) []string
 
 	// IDParts are the inputs in the resource's ID, joined by IDSeparator.
 	IDParts     []string
@@ -109,8 +116,14 @@ type Attachment struct {
 	Claims func(properties property.Map) Claims
 	// KeepOption is the option, if any, that makes a delete leave the join in place.
 	KeepOption string
-	// Rehearse tries what Preflight cannot read, without changing anything. No preview calls it.
-	Rehearse func(ctx context.Context, in Connection, old, next property.Map) error
+	// Rehearse tries what Preflight cannot read, without changing anything. Of previews, only a drill calls it.
+	// It returns every cause for which the new join would fail.
+	Rehearse func(ctx context.Context, in Connection, old, next property.Map) []error
+	// Refusal returns the error that reads foretell for a replacement's detach, if any.
+	Refusal func(ctx context.Context, in Connection, old, next property.Map) error
+	// Drill and DrillUpdate make the checks of the current operation's Delete or Update. They return what the guests
+	// would do, and every cause for which it would fail.
+	Drill, DrillUpdate func(ctx context.Context) (lines []string, causes []error)
 	// Locate reads what has become of a recorded join's device.
 	Locate func(ctx context.Context, in Connection, state property.Map) (report.Whereabouts, error)
 	// Costs says what a preview should know of a replacement. The old state has the options that its detach will obey.
@@ -128,4 +141,8 @@ type Claims struct {
 	Waives bool
 	// Serves is set if its detach takes a service down.
 	Serves bool
+	// Mounts is set if it has a mount. Place is where that is, and Services are the units that it lists.
+	Mounts   bool
+	Place    string
+	Services []string
 }

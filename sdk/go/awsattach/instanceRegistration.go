@@ -89,13 +89,13 @@ type InstanceRegistration struct {
 	AccountId pulumi.StringOutput `pulumi:"accountId"`
 	// All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
 	Attributes pulumi.StringMapOutput `pulumi:"attributes"`
-	// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+	// How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
 	DrainSeconds pulumi.IntPtrOutput `pulumi:"drainSeconds"`
 	// Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 	InstanceId pulumi.StringOutput `pulumi:"instanceId"`
 	// The Cloud Map operation that an interrupted update left unfinished, if any. The next update waits for it.
 	PendingOperationId pulumi.StringPtrOutput `pulumi:"pendingOperationId"`
-	// `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+	// `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago. `address` if its address or port has changed, and the old one has not been drained.
 	PendingWait pulumi.StringPtrOutput `pulumi:"pendingWait"`
 	// The AWS region that the resource is in.
 	Region pulumi.StringOutput `pulumi:"region"`
@@ -167,7 +167,7 @@ func (InstanceRegistrationState) ElementType() reflect.Type {
 type instanceRegistrationArgs struct {
 	// All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
 	Attributes map[string]string `pulumi:"attributes"`
-	// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+	// How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
 	DrainSeconds *int `pulumi:"drainSeconds"`
 	// Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 	InstanceId string `pulumi:"instanceId"`
@@ -183,7 +183,7 @@ type instanceRegistrationArgs struct {
 type InstanceRegistrationArgs struct {
 	// All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
 	Attributes pulumi.StringMapInput
-	// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+	// How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
 	DrainSeconds pulumi.IntPtrInput
 	// Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
 	InstanceId pulumi.StringInput
@@ -242,7 +242,7 @@ func (o InstanceRegistrationOutput) Attributes() pulumi.StringMapOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringMapOutput { return v.Attributes }).(pulumi.StringMapOutput)
 }
 
-// How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+// How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
 func (o InstanceRegistrationOutput) DrainSeconds() pulumi.IntPtrOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.IntPtrOutput { return v.DrainSeconds }).(pulumi.IntPtrOutput)
 }
@@ -257,7 +257,7 @@ func (o InstanceRegistrationOutput) PendingOperationId() pulumi.StringPtrOutput 
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringPtrOutput { return v.PendingOperationId }).(pulumi.StringPtrOutput)
 }
 
-// `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+// `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago. `address` if its address or port has changed, and the old one has not been drained.
 func (o InstanceRegistrationOutput) PendingWait() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *InstanceRegistration) pulumi.StringPtrOutput { return v.PendingWait }).(pulumi.StringPtrOutput)
 }

@@ -91,7 +91,7 @@ type NetworkInterfaceAttachment struct {
 	CommandAfterAttaching pulumi.StringPtrOutput `pulumi:"commandAfterAttaching"`
 	// A shell script that runs as root in the guest before the detach. If it fails, the interface stays; a guest that cannot be reached is only a warning. It gets `INTERFACE` (the guest's name for it) and `NETWORK_INTERFACE_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching pulumi.StringPtrOutput `pulumi:"commandBeforeDetaching"`
-	// `true` while the guest step after the attach has not succeeded. The next update runs it.
+	// `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
 	CommandPending pulumi.BoolPtrOutput `pulumi:"commandPending"`
 	// Whether terminating the instance deletes the interface. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrOutput `pulumi:"deleteOnTermination"`
@@ -295,7 +295,7 @@ func (o NetworkInterfaceAttachmentOutput) CommandBeforeDetaching() pulumi.String
 	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.StringPtrOutput { return v.CommandBeforeDetaching }).(pulumi.StringPtrOutput)
 }
 
-// `true` while the guest step after the attach has not succeeded. The next update runs it.
+// `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
 func (o NetworkInterfaceAttachmentOutput) CommandPending() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *NetworkInterfaceAttachment) pulumi.BoolPtrOutput { return v.CommandPending }).(pulumi.BoolPtrOutput)
 }

@@ -993,13 +993,15 @@ func (o VolumeAttachmentSummaryArrayOutput) Index(i pulumi.IntInput) VolumeAttac
 type VolumeMount struct {
 	// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
 	FileSystem *string `pulumi:"fileSystem"`
+	// Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+	FormatOptions []string `pulumi:"formatOptions"`
 	// Mount options, such as `noatime`.
 	Options []string `pulumi:"options"`
 	// `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
 	Owner *string `pulumi:"owner"`
 	// Where the volume is mounted, now and after every boot. It must not have files in it.
 	Path string `pulumi:"path"`
-	// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+	// The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
 	Services []string `pulumi:"services"`
 	// The volume's size in GiB. When it grows, so do the partition and the file system.
 	Size *int `pulumi:"size"`
@@ -1020,13 +1022,15 @@ type VolumeMountInput interface {
 type VolumeMountArgs struct {
 	// `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
 	FileSystem pulumi.StringPtrInput `pulumi:"fileSystem"`
+	// Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+	FormatOptions pulumi.StringArrayInput `pulumi:"formatOptions"`
 	// Mount options, such as `noatime`.
 	Options pulumi.StringArrayInput `pulumi:"options"`
 	// `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
 	Owner pulumi.StringPtrInput `pulumi:"owner"`
 	// Where the volume is mounted, now and after every boot. It must not have files in it.
 	Path pulumi.StringInput `pulumi:"path"`
-	// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+	// The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
 	Services pulumi.StringArrayInput `pulumi:"services"`
 	// The volume's size in GiB. When it grows, so do the partition and the file system.
 	Size pulumi.IntPtrInput `pulumi:"size"`
@@ -1115,6 +1119,11 @@ func (o VolumeMountOutput) FileSystem() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v VolumeMount) *string { return v.FileSystem }).(pulumi.StringPtrOutput)
 }
 
+// Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+func (o VolumeMountOutput) FormatOptions() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v VolumeMount) []string { return v.FormatOptions }).(pulumi.StringArrayOutput)
+}
+
 // Mount options, such as `noatime`.
 func (o VolumeMountOutput) Options() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v VolumeMount) []string { return v.Options }).(pulumi.StringArrayOutput)
@@ -1130,7 +1139,7 @@ func (o VolumeMountOutput) Path() pulumi.StringOutput {
 	return o.ApplyT(func(v VolumeMount) string { return v.Path }).(pulumi.StringOutput)
 }
 
-// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+// The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
 func (o VolumeMountOutput) Services() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v VolumeMount) []string { return v.Services }).(pulumi.StringArrayOutput)
 }
@@ -1174,6 +1183,16 @@ func (o VolumeMountPtrOutput) FileSystem() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
+// Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+func (o VolumeMountPtrOutput) FormatOptions() pulumi.StringArrayOutput {
+	return o.ApplyT(func(v *VolumeMount) []string {
+		if v == nil {
+			return nil
+		}
+		return v.FormatOptions
+	}).(pulumi.StringArrayOutput)
+}
+
 // Mount options, such as `noatime`.
 func (o VolumeMountPtrOutput) Options() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *VolumeMount) []string {
@@ -1204,7 +1223,7 @@ func (o VolumeMountPtrOutput) Path() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
-// The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+// The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
 func (o VolumeMountPtrOutput) Services() pulumi.StringArrayOutput {
 	return o.ApplyT(func(v *VolumeMount) []string {
 		if v == nil {

@@ -70,7 +70,7 @@ type VolumeAttachment struct {
 	CommandAfterAttaching pulumi.StringPtrOutput `pulumi:"commandAfterAttaching"`
 	// A shell script that runs as root in the guest before the unmount, for what `mount` does not cover. It gets `DEVICE` (the guest's block device) and `VOLUME_ID`, must be safe to run twice, and may have 32 KiB. Without a `#!` line, the first command that fails ends it.
 	CommandBeforeDetaching pulumi.StringPtrOutput `pulumi:"commandBeforeDetaching"`
-	// `true` while the guest step after the attach has not succeeded. The next update runs it.
+	// `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
 	CommandPending pulumi.BoolPtrOutput `pulumi:"commandPending"`
 	// Whether terminating the instance deletes the volume. Left out, it stays as AWS has it.
 	DeleteOnTermination pulumi.BoolPtrOutput `pulumi:"deleteOnTermination"`
@@ -88,6 +88,8 @@ type VolumeAttachment struct {
 	InstanceId pulumi.StringOutput `pulumi:"instanceId"`
 	// Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
 	Mount VolumeMountPtrOutput `pulumi:"mount"`
+	// How the guest differs from `mount`, as the last refresh or update saw it. It is absent if it does not. While it is set, the next update tries to mend that.
+	MountProblem pulumi.StringPtrOutput `pulumi:"mountProblem"`
 	// The stable path of the volume in a Linux guest on a Nitro instance, under `/dev/disk/by-id/`.
 	NvmeDevicePath pulumi.StringOutput `pulumi:"nvmeDevicePath"`
 	// The AWS region that the resource is in.
@@ -289,7 +291,7 @@ func (o VolumeAttachmentOutput) CommandBeforeDetaching() pulumi.StringPtrOutput 
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.CommandBeforeDetaching }).(pulumi.StringPtrOutput)
 }
 
-// `true` while the guest step after the attach has not succeeded. The next update runs it.
+// `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
 func (o VolumeAttachmentOutput) CommandPending() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) pulumi.BoolPtrOutput { return v.CommandPending }).(pulumi.BoolPtrOutput)
 }
@@ -332,6 +334,11 @@ func (o VolumeAttachmentOutput) InstanceId() pulumi.StringOutput {
 // Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
 func (o VolumeAttachmentOutput) Mount() VolumeMountPtrOutput {
 	return o.ApplyT(func(v *VolumeAttachment) VolumeMountPtrOutput { return v.Mount }).(VolumeMountPtrOutput)
+}
+
+// How the guest differs from `mount`, as the last refresh or update saw it. It is absent if it does not. While it is set, the next update tries to mend that.
+func (o VolumeAttachmentOutput) MountProblem() pulumi.StringPtrOutput {
+	return o.ApplyT(func(v *VolumeAttachment) pulumi.StringPtrOutput { return v.MountProblem }).(pulumi.StringPtrOutput)
 }
 
 // The stable path of the volume in a Linux guest on a Nitro instance, under `/dev/disk/by-id/`.

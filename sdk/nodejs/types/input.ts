@@ -126,6 +126,10 @@ export interface VolumeMountArgs {
      */
     fileSystem?: pulumi.Input<string | undefined>;
     /**
+     * Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+     */
+    formatOptions?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /**
      * Mount options, such as `noatime`.
      */
     options?: pulumi.Input<pulumi.Input<string>[] | undefined>;
@@ -138,7 +142,7 @@ export interface VolumeMountArgs {
      */
     path: pulumi.Input<string>;
     /**
-     * The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+     * The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
      */
     services?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /**

@@ -228,6 +228,10 @@ export interface VolumeMount {
      */
     fileSystem?: string;
     /**
+     * Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+     */
+    formatOptions?: string[];
+    /**
      * Mount options, such as `noatime`.
      */
     options?: string[];
@@ -240,7 +244,7 @@ export interface VolumeMount {
      */
     path: string;
     /**
-     * The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+     * The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
      */
     services?: string[];
     /**

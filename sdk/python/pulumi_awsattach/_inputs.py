@@ -534,6 +534,10 @@ class VolumeMountArgsDict(TypedDict):
     """
     `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
     """
+    format_options: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
+    """
+    Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+    """
     options: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
     """
     Mount options, such as `noatime`.
@@ -544,7 +548,7 @@ class VolumeMountArgsDict(TypedDict):
     """
     services: NotRequired[pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]]
     """
-    The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+    The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
     """
     size: NotRequired[pulumi.Input[Optional[_builtins.int]]]
     """
@@ -556,6 +560,7 @@ class VolumeMountArgs:
     def __init__(__self__, *,
                  path: pulumi.Input[_builtins.str],
                  file_system: pulumi.Input[Optional[_builtins.str]] = None,
+                 format_options: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  options: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  owner: pulumi.Input[Optional[_builtins.str]] = None,
                  services: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
@@ -565,14 +570,17 @@ class VolumeMountArgs:
 
         :param pulumi.Input[_builtins.str] path: Where the volume is mounted, now and after every boot. It must not have files in it.
         :param pulumi.Input[_builtins.str] file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] format_options: Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] options: Mount options, such as `noatime`.
         :param pulumi.Input[_builtins.str] owner: `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
-        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] services: The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] services: The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
         :param pulumi.Input[_builtins.int] size: The volume's size in GiB. When it grows, so do the partition and the file system.
         """
         pulumi.set(__self__, "path", path)
         if file_system is not None:
             pulumi.set(__self__, "file_system", file_system)
+        if format_options is not None:
+            pulumi.set(__self__, "format_options", format_options)
         if options is not None:
             pulumi.set(__self__, "options", options)
         if owner is not None:
@@ -607,6 +615,18 @@ class VolumeMountArgs:
         pulumi.set(self, "file_system", value)
 
     @_builtins.property
+    @pulumi.getter(name="formatOptions")
+    def format_options(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
+        """
+        Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+        """
+        return pulumi.get(self, "format_options")
+
+    @format_options.setter
+    def format_options(self, value: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]):
+        pulumi.set(self, "format_options", value)
+
+    @_builtins.property
     @pulumi.getter
     def options(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
@@ -634,7 +654,7 @@ class VolumeMountArgs:
     @pulumi.getter
     def services(self) -> pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]]:
         """
-        The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
         """
         return pulumi.get(self, "services")
 

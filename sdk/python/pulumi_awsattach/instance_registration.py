@@ -31,7 +31,7 @@ class InstanceRegistrationArgs:
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] attributes: All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
         :param pulumi.Input[_builtins.str] instance_id: Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
         :param pulumi.Input[_builtins.str] service_id: The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
-        :param pulumi.Input[_builtins.int] drain_seconds: How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+        :param pulumi.Input[_builtins.int] drain_seconds: How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         :param pulumi.Input[_builtins.bool] wait_for_healthy: Finish a create only when Cloud Map reports the instance healthy, so that the registration it replaces stays until then. The service needs a health check. With a custom one, set `AWS_INIT_HEALTH_STATUS` to `UNHEALTHY`.
         """
@@ -89,7 +89,7 @@ class InstanceRegistrationArgs:
     @pulumi.getter(name="drainSeconds")
     def drain_seconds(self) -> pulumi.Input[Optional[_builtins.int]]:
         """
-        How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+        How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
         """
         return pulumi.get(self, "drain_seconds")
 
@@ -196,7 +196,7 @@ class InstanceRegistration(pulumi.CustomResource):
         :param str resource_name: The name of the resource.
         :param pulumi.ResourceOptions opts: Options for the resource.
         :param pulumi.Input[Mapping[str, pulumi.Input[_builtins.str]]] attributes: All of the instance's attributes: reserved ones, such as `AWS_INSTANCE_IPV4` and `AWS_INSTANCE_PORT`, and up to 30 of your own. A change registers the instance again in place, and removes the keys that are left out.
-        :param pulumi.Input[_builtins.int] drain_seconds: How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+        :param pulumi.Input[_builtins.int] drain_seconds: How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
         :param pulumi.Input[_builtins.str] instance_id: Your name for the instance, unique in the service: up to 64 letters, digits and `_ / : . @ -`. It need not be an EC2 instance ID.
         :param pulumi.Input[_builtins.str] region: The AWS region. Defaults to the provider's. Naming the region that the resource is already in changes nothing.
         :param pulumi.Input[_builtins.str] service_id: The ID or ARN of the Cloud Map service. A service in a namespace that another account shares needs the ARN.
@@ -370,7 +370,7 @@ class InstanceRegistration(pulumi.CustomResource):
     @pulumi.getter(name="drainSeconds")
     def drain_seconds(self) -> pulumi.Output[Optional[_builtins.int]]:
         """
-        How long a delete waits after the instance has left the service, so that clients forget its address before its host goes. Use at least the TTL of the service's records. The wait is not part of the delete's timeout.
+        How long a delete, or a change of address or port, waits after the old address has left the service, so that clients forget it before its host goes. Use at least the TTL of the service's records. The wait is not part of the timeout.
         """
         return pulumi.get(self, "drain_seconds")
 
@@ -394,7 +394,7 @@ class InstanceRegistration(pulumi.CustomResource):
     @pulumi.getter(name="pendingWait")
     def pending_wait(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago.
+        `health` while `waitForHealthy` has not seen the instance healthy. `drain` if a refresh found that it has left the service, perhaps less than `drainSeconds` ago. `address` if its address or port has changed, and the old one has not been drained.
         """
         return pulumi.get(self, "pending_wait")
 

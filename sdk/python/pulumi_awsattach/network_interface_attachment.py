@@ -518,7 +518,7 @@ class NetworkInterfaceAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandPending")
     def command_pending(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        `true` while the guest step after the attach has not succeeded. The next update runs it.
+        `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
         """
         return pulumi.get(self, "command_pending")
 

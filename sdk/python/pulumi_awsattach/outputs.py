@@ -633,6 +633,8 @@ class VolumeMount(dict):
         suggest = None
         if key == "fileSystem":
             suggest = "file_system"
+        elif key == "formatOptions":
+            suggest = "format_options"
 
         if suggest:
             pulumi.log.warn(f"Key '{key}' not found in VolumeMount. Access the value via the '{suggest}' property getter instead.")
@@ -648,6 +650,7 @@ class VolumeMount(dict):
     def __init__(__self__, *,
                  path: _builtins.str,
                  file_system: Optional[_builtins.str] = None,
+                 format_options: Optional[Sequence[_builtins.str]] = None,
                  options: Optional[Sequence[_builtins.str]] = None,
                  owner: Optional[_builtins.str] = None,
                  services: Optional[Sequence[_builtins.str]] = None,
@@ -657,14 +660,17 @@ class VolumeMount(dict):
 
         :param _builtins.str path: Where the volume is mounted, now and after every boot. It must not have files in it.
         :param _builtins.str file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        :param Sequence[_builtins.str] format_options: Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
         :param Sequence[_builtins.str] options: Mount options, such as `noatime`.
         :param _builtins.str owner: `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
-        :param Sequence[_builtins.str] services: The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        :param Sequence[_builtins.str] services: The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
         :param _builtins.int size: The volume's size in GiB. When it grows, so do the partition and the file system.
         """
         pulumi.set(__self__, "path", path)
         if file_system is not None:
             pulumi.set(__self__, "file_system", file_system)
+        if format_options is not None:
+            pulumi.set(__self__, "format_options", format_options)
         if options is not None:
             pulumi.set(__self__, "options", options)
         if owner is not None:
@@ -691,6 +697,14 @@ class VolumeMount(dict):
         return pulumi.get(self, "file_system")
 
     @_builtins.property
+    @pulumi.getter(name="formatOptions")
+    def format_options(self) -> Optional[Sequence[_builtins.str]]:
+        """
+        Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
+        """
+        return pulumi.get(self, "format_options")
+
+    @_builtins.property
     @pulumi.getter
     def options(self) -> Optional[Sequence[_builtins.str]]:
         """
@@ -710,7 +724,7 @@ class VolumeMount(dict):
     @pulumi.getter
     def services(self) -> Optional[Sequence[_builtins.str]]:
         """
-        The systemd units that use the volume. They are stopped before it leaves, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
+        The systemd units that use the volume. They are stopped before it leaves, with the sockets and timers that would wake them, started when the last of their volumes arrives, and kept from starting on an instance that lacks it.
         """
         return pulumi.get(self, "services")
 

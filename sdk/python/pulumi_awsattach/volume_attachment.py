@@ -464,6 +464,7 @@ class VolumeAttachment(pulumi.CustomResource):
             __props__.__dict__["account_id"] = None
             __props__.__dict__["command_pending"] = None
             __props__.__dict__["file_system_found"] = None
+            __props__.__dict__["mount_problem"] = None
             __props__.__dict__["nvme_device_path"] = None
             __props__.__dict__["state"] = None
         replace_on_changes = pulumi.ResourceOptions(replace_on_changes=["device", "ebsCardIndex", "instanceId", "volumeId"])
@@ -502,6 +503,7 @@ class VolumeAttachment(pulumi.CustomResource):
         __props__.__dict__["force_detach_after_seconds"] = None
         __props__.__dict__["instance_id"] = None
         __props__.__dict__["mount"] = None
+        __props__.__dict__["mount_problem"] = None
         __props__.__dict__["nvme_device_path"] = None
         __props__.__dict__["region"] = None
         __props__.__dict__["skip_destroy"] = None
@@ -540,7 +542,7 @@ class VolumeAttachment(pulumi.CustomResource):
     @pulumi.getter(name="commandPending")
     def command_pending(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        `true` while the guest step after the attach has not succeeded. The next update runs it.
+        `true` while the guest step after the attach, which is `mount` or `commandAfterAttaching`, has not succeeded. The next update runs it.
         """
         return pulumi.get(self, "command_pending")
 
@@ -607,6 +609,14 @@ class VolumeAttachment(pulumi.CustomResource):
         Keeps the volume mounted in the guest, which needs Linux with systemd and the Systems Manager agent. It is set up before `commandAfterAttaching`, and taken down after `commandBeforeDetaching`.
         """
         return pulumi.get(self, "mount")
+
+    @_builtins.property
+    @pulumi.getter(name="mountProblem")
+    def mount_problem(self) -> pulumi.Output[Optional[_builtins.str]]:
+        """
+        How the guest differs from `mount`, as the last refresh or update saw it. It is absent if it does not. While it is set, the next update tries to mend that.
+        """
+        return pulumi.get(self, "mount_problem")
 
     @_builtins.property
     @pulumi.getter(name="nvmeDevicePath")

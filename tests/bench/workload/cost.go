@@ -21,10 +21,10 @@ type Cost struct {
 	Notice float64
 	// Floor is the time that the mean latency, the write buckets and the parallelism force.
 	Floor float64
-	// LeanFloor is Floor for a provider that would stop a service without a dry run of its detach.
-	LeanFloor float64 `json:",omitempty"`
 	// Downtime is a failover's outage, and Outage what that adds to the time of AWS and the scripts.
 	Downtime, Outage float64 `json:",omitempty"`
+	// WorstOutage is the most that any one host's outage adds to the time of AWS and its scripts.
+	WorstOutage float64 `json:",omitempty"`
 }
 
 // Measure returns the cost of all that sim has logged. RateLimit is as in [awssim.Options].
@@ -58,26 +58,30 @@ func Measure(sim *awssim.Sim, rateLimit float64, parallelism int) Cost {
 			removals.add(change)
 		}
 	}
+	if len(calls) == 0 {
+		return cost
+	}
+	scripts := stepsSince(sim.Default(), calls[0].Start)
 	if cost.Changes = joins.count + removals.count; cost.Changes == 0 {
+		cost.Floor = queueTime(scripts.needed(), rateLimit) + float64(min(scripts.needed(), 1))*scriptTime.Seconds()
 		return cost
 	}
 	cost.Notice = last.Sub(changes[len(changes)-1].End).Seconds()
-	scripts := stepsSince(sim.Default(), calls[0].Start)
 	// A dry run spends a token of its action's bucket. The floor allows one for each attach and each detach.
 	queue := func(p phase, action string) float64 {
 		return queueTime(p.count+min(dryRuns[action], p.count), rateLimit)
 	}
 	move := removals.mean() + joins.mean() + scripts.seconds()
-	cost.LeanFloor = max(
-		queueTime(max(joins.count, removals.count), rateLimit)+move,
+	cost.Floor = max(
+		queueTime(joins.count, rateLimit)+move,
+		queue(removals, "DetachVolume")+move,
 		queue(joins, "AttachVolume")+joins.mean(),
-		queueTime(min(len(scripts.before), removals.count)+min(len(scripts.after), joins.count), rateLimit),
+		queueTime(scripts.needed(), rateLimit),
 		(joins.seconds+removals.seconds)/float64(parallelism),
 	)
-	cost.Floor = max(cost.LeanFloor, queue(removals, "DetachVolume")+move)
 	if joins.count == removals.count {
 		downtime, floor := outage(calls, changes, scripts)
-		cost.Downtime, cost.Outage = downtime, downtime-floor
+		cost.Downtime, cost.Outage, cost.WorstOutage = downtime, downtime-floor, worstOutage(changes, scripts)
 	}
 	return cost
 }

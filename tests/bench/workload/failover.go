@@ -41,12 +41,13 @@ var guardInputs = map[Guard]map[string]any{
 // A Failover has the inputs of each resource before and after its move.
 type Failover struct {
 	Primaries, Standbys []map[string]any
-	guests              []*simguest.Guest
+	// Guests has each primary's, and then its standby's.
+	Guests []*simguest.Guest
 }
 
 // TakeServiceChanges returns how often services have stopped and started since the last call.
 func (f Failover) TakeServiceChanges() (stops, starts int) {
-	for _, guest := range f.guests {
+	for _, guest := range f.Guests {
 		log := "\n" + strings.Join(guest.Systemd().TakeLog(), "\n")
 		stops, starts = stops+strings.Count(log, "\nstop "), starts+strings.Count(log, "\nstart ")
 	}
@@ -62,7 +63,7 @@ func (g Guard) ArrangeFailover(cloud *awssim.Region, count, perHost int) (f Fail
 			if i%perHost == 0 {
 				guest := simguest.Install(cloud, cloud.AddInstance(awssim.InstanceSpec{ID: instance}))
 				guest.SetScriptTime(scriptTime)
-				f.guests = append(f.guests, guest)
+				f.Guests = append(f.Guests, guest)
 			}
 			device := fmt.Sprintf("/dev/sd%c", 'f'+i%perHost)
 			inputs := map[string]any{"volumeId": volume, "instanceId": instance, "device": device}

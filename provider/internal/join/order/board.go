@@ -171,26 +171,34 @@ const (
 	Abandoned
 )
 
-// Upcoming says whether a host that this process has stopped can start. Ended is set once the engine begins no more.
+// Upcoming returns the least hopeful of the changes to a host that this process has stopped: it starts the host only
+// after the last. Ended is set once the engine begins no more steps.
 func (b *Board) Upcoming(host string, ended bool) (worst Upcoming) {
-	changed := b.find(host, func(c *Change) bool { return c.Delete == Done || c.Plan != Keep && c.Create != Queued })
+	hasChanged := nil != b.find(host, func(c *Change) bool { return c.Delete == Done || c.Plan != Keep && c.Create != Queued })
 	for _, c := range b.index[host] {
-		leaves := c.Old.Host == host && c.Plan == DeleteFirst && c.Create == Queued && c.Delete != Done
-		arrives := c.New.Host == host && c.Plan != Keep && c.Create != Done
-		switch {
-		case c.Remote || !leaves && !arrives, !c.Declared && !leaves && b.hasSuccessor(c):
-		case arrives && c.Create == Failed, leaves && c.Delete == Failed && changed != nil:
-			worst = Abandoned
-		case c.Delete == Failed, ended && c.Dropped && !c.Declared && !leaves:
-		case ended:
-			worst = Abandoned
-		case c.Delete.isActive() || c.Create == Running || c.Delete != Queued && !c.Dependent:
-			worst = max(worst, Underway)
-		default:
-			worst = max(worst, Pending)
-		}
+		worst = max(worst, b.upcoming(c, host, hasChanged, ended))
 	}
 	return worst
+}
+
+func (b *Board) upcoming(c *Change, host string, hostHasChanged, ended bool) Upcoming {
+	leaves := c.Old.Host == host && c.Plan == DeleteFirst && c.Create == Queued && c.Delete != Done
+	arrives := c.New.Host == host && c.Plan != Keep && c.Create != Done
+	// A dependent that was deleted early is expected back, unless it has come under another name or has left the program.
+	isAbsentDependent := !c.Declared && !leaves
+	switch {
+	case c.Remote, !leaves && !arrives, isAbsentDependent && b.hasSuccessor(c):
+		return Nothing
+	case arrives && c.Create == Failed, leaves && c.Delete == Failed && hostHasChanged:
+		return Abandoned
+	case c.Delete == Failed, ended && isAbsentDependent && c.Dropped:
+		return Nothing
+	case ended:
+		return Abandoned
+	case c.Delete.isActive(), c.Create == Running, c.Delete != Queued && !c.Dependent:
+		return Underway
+	}
+	return Pending
 }
 
 // Drops reports whether a preview that has ended takes a dependent away for good. An update cannot show that:

@@ -56,6 +56,19 @@ type End struct {
 	Device, Host, Slot string
 	// Its options may leave the join in place, give up a safeguard of the detach, or tie a service to it.
 	Keeps, Waives, Serves bool
+	// Mounts is set if it has a mount, which takes up a Place on its host and may list Services.
+	Mounts   bool
+	Place    string
+	Services []string
+}
+
+// AnyService stands for services that are not known yet.
+const AnyService = "?"
+
+func (e End) sharesService(other End) bool {
+	return slices.ContainsFunc(e.Services, func(service string) bool {
+		return slices.Contains(other.Services, service) || slices.Contains(other.Services, AnyService)
+	})
 }
 
 // Matches reports whether two ends can be one join.
@@ -88,7 +101,13 @@ type Change struct {
 	Plan           Plan
 	Old, New       End
 	Delete, Create Stage
-	Target         Target
+	// Arrival is the stage of the guest step that follows its Create: it is Checking while it waits for its group.
+	Arrival Stage
+	// Awaits lists the devices for which that step has left a service stopped.
+	Awaits []string
+	Target Target
+	// Updates is set if it keeps its join, and has something to change.
+	Updates bool
 	// A Dependent is deleted ahead of another resource's replacement, before the program has Declared it.
 	// It is Dropped if the preview has shown that the program no longer does.
 	Declared, Dependent, Dropped bool
@@ -108,7 +127,9 @@ func PlanFor(old, next End, target Target) Plan {
 	excludes := func(a, b string) bool { return b == "" || a == b }
 	// On one host, a guest step or a stop is for the place that the old join still has.
 	sharesPlace := excludes(old.Host, next.Host) && (excludes(old.Slot, next.Slot) || next.Serves)
-	if !target.Adopts && (excludes(old.Device, next.Device) || sharesPlace || len(target.Needs) > 0) {
+	// A service must never run on both the old disk and the new.
+	cannotCoexist := excludes(old.Device, next.Device) || sharesPlace || old.sharesService(next)
+	if !target.Adopts && (cannotCoexist || len(target.Needs) > 0) {
 		return DeleteFirst
 	}
 	return CreateFirst

@@ -45,6 +45,7 @@ const (
 	UpdateFailed            // no Create would follow the detach
 	SuccessorUnready        // the engine goes on after an error, and deletes what that step was to replace
 	ProgramUnread           // another resource may yet declare the join
+	RemovalsUnread          // other mounts may be about to leave the host too
 	ListShifts              // the same, and the rest of the program cannot be read first
 	HolderUnready           // a join in the way cannot leave yet
 	CompanionBehind         // a join that moves between the same hosts cannot leave yet
@@ -74,7 +75,7 @@ func Decide(s Snapshot, c *Change) Verdict {
 	case c.SuccessorFailed:
 		return Verdict{Action: Refuse, Reason: SuccessorUnready}
 	case !c.Declared:
-		return Verdict{Action: Go, Group: []*Change{c}}
+		return s.removal(c)
 	case !s.IsClear(c):
 		return Verdict{Action: Inspect, About: c}
 	}
@@ -100,6 +101,21 @@ func Decide(s Snapshot, c *Change) Verdict {
 		return Verdict{Action: Inspect, About: blocker} // it may need this worker, so one member checks in its place
 	}
 	return Verdict{Action: Wait, Reason: CompanionBehind, About: blocker}
+}
+
+// removal decides on a Delete that has no target to check. Mounts that leave a host at the same time go as one,
+// since they may share a service or lie in each other.
+func (s Snapshot) removal(c *Change) Verdict {
+	switch {
+	case !c.Old.Mounts:
+		return Verdict{Action: Go, Group: []*Change{c}}
+	case !s.hasSettled():
+		return Verdict{Action: Wait, Reason: RemovalsUnread}
+	}
+	return Verdict{Action: Go, Group: slices.DeleteFunc(slices.Clone(s.index[c.Old.Host]), func(other *Change) bool {
+		isRemoval := !other.Declared && other.Delete == Checking && !other.SuccessorFailed && s.Heir(other.Old) == nil
+		return !isRemoval || !other.Old.Mounts || other.Old.Host != c.Old.Host
+	})}
 }
 
 // leader returns the member of a group that acts for all of this process's.
@@ -136,8 +152,9 @@ func (s Snapshot) awaitHeir(c *Change) Verdict {
 	wait := Verdict{Action: Wait, Reason: ProgramUnread}
 	switch {
 	case s.isNeeded(c, true):
-		// An heir would contradict the program, so a busy one need not be read to its end.
-		if s.Quiet < ShortQuiet && s.Waited < LongQuiet {
+		// A new join needs this one's place, so a program that also kept this one would contradict itself.
+		// That is unlikely enough not to wait for the end of a long program.
+		if !s.hasSettled() {
 			return wait
 		}
 	case s.Quiet < ShortQuiet:
@@ -176,6 +193,7 @@ func (s Snapshot) gather(c *Change, withCompanions bool) (group []*Change, block
 			leavers, _ := s.Meets(member, need, Waiting)
 			others = append(others, leavers...)
 		}
+		others = append(others, s.occupants(member)...)
 		if withCompanions {
 			others = append(others, s.companions(member)...)
 		}
@@ -198,13 +216,25 @@ func (s Snapshot) gather(c *Change, withCompanions bool) (group []*Change, block
 	return group, nil
 }
 
-// companions returns the other replacements between the same two hosts. On one host, they may be a chain of slots that
-// is longer than the workers, so those whose holder is yet to come hold nobody back.
+// companions returns the other replacements between the same two hosts.
 func (s Snapshot) companions(c *Change) []*Change {
 	return slices.DeleteFunc(slices.Clone(s.index[c.Old.Host]), func(other *Change) bool {
-		return !other.Declared || other.Create != Queued || other.Old.Host != c.Old.Host || other.New.Host != c.New.Host ||
-			c.Old.Host == c.New.Host && other.Delete != Failed && other.Target.Proved && !other.Target.Blocked &&
-				!s.IsClear(other) && s.isOutOfWorkers()
+		sameWay := other.Old.Host == c.Old.Host && other.New.Host == c.New.Host
+		return !sameWay || !other.Declared || other.Create != Queued || s.isStuckInChain(other)
+	})
+}
+
+// isStuckInChain reports whether a change of slot on one host lacks only a holder's Delete, which has no worker.
+// Such a chain can be longer than the workers, so the rest of it must not wait for this link.
+func (s Snapshot) isStuckInChain(c *Change) bool {
+	lacksOnlyRoom := c.Delete != Failed && c.Target.Proved && !c.Target.Blocked && !s.IsClear(c)
+	return c.Old.Host == c.New.Host && lacksOnlyRoom && s.isOutOfWorkers()
+}
+
+// occupants returns the other changes whose old mount is at the path that a change's new one needs.
+func (s Snapshot) occupants(c *Change) []*Change {
+	return slices.DeleteFunc(slices.Clone(s.index[c.New.Host]), func(other *Change) bool {
+		return other == c || !other.Declared || !same(other.Old.Place, c.New.Place)
 	})
 }
 
