@@ -64,7 +64,7 @@ func New(options ...Option) (p.Provider, error) {
 	bound.Folders, bound.ContinuesOnError = ledgerFolders(), continuesOnError()
 	bound.IsUpdate = cliCommand() == "up"
 
-	configured := typed
+	configured := namingFileSystems(typed)
 	configured.CheckConfig, configured.DiffConfig, configured.Configure = checkConfig, diffConfig, pl.configure
 	movingIn := func(joins p.Provider) p.Provider { return migrate.Wrap(joins, pl.DefaultRegion) }
 	return cancellable(pl.guardingDrills(join.Wrap(configured, movingIn, bound))), nil

@@ -49,18 +49,17 @@ func generate(ctx context.Context, plugin, root string) error {
 		return err
 	}
 
-	pkg, err := bind(spec)
-	if err != nil {
-		return err
-	}
-	if err := writeGoSDK(pkg, root); err != nil {
-		return fmt.Errorf("generating the Go SDK: %w", err)
-	}
-	if err := writeNodeSDK(pkg, root); err != nil {
-		return fmt.Errorf("generating the Node.js SDK: %w", err)
-	}
-	if err := writePythonSDK(pkg, root); err != nil {
-		return fmt.Errorf("generating the Python SDK: %w", err)
+	for language, write := range map[string]func(*schema.Package, string) error{
+		"Go": writeGoSDK, "Node.js": writeNodeSDK, "Python": writePythonSDK,
+	} {
+		// Each gets its own package, since a generator renames the enums in it.
+		pkg, err := bind(spec)
+		if err != nil {
+			return err
+		}
+		if err := write(pkg, root); err != nil {
+			return fmt.Errorf("generating the %s SDK: %w", language, err)
+		}
 	}
 	return nil
 }

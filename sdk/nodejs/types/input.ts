@@ -4,6 +4,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as inputs from "../types/input";
 import * as outputs from "../types/output";
+import * as enums from "../types/enums";
 
 /**
  * ENA Express, which carries traffic between instances over AWS's Scalable Reliable Datagram (SRD) protocol.
@@ -124,7 +125,7 @@ export interface VolumeMountArgs {
     /**
      * `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
      */
-    fileSystem?: pulumi.Input<string | undefined>;
+    fileSystem?: pulumi.Input<string | enums.FileSystem | undefined>;
     /**
      * Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
      */

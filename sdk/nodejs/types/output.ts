@@ -4,6 +4,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as inputs from "../types/input";
 import * as outputs from "../types/output";
+import * as enums from "../types/enums";
 
 /**
  * ENA Express, which carries traffic between instances over AWS's Scalable Reliable Datagram (SRD) protocol.
@@ -226,7 +227,7 @@ export interface VolumeMount {
     /**
      * `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
      */
-    fileSystem?: string;
+    fileSystem?: string | enums.FileSystem;
     /**
      * Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
      */

@@ -6,6 +6,7 @@ import builtins as _builtins
 from . import _utilities
 import typing
 # Export this package's modules as members:
+from ._enums import *
 from .get_instance_registrations import *
 from .get_network_interface_attachments import *
 from .get_volume_attachments import *

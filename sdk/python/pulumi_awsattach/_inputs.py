@@ -13,6 +13,7 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import NotRequired, TypedDict, TypeAlias
 from . import _utilities
+from ._enums import *
 
 __all__ = [
     'EnaSrdSpecificationArgs',
@@ -530,7 +531,7 @@ class VolumeMountArgsDict(TypedDict):
     """
     Where the volume is mounted, now and after every boot. It must not have files in it.
     """
-    file_system: NotRequired[pulumi.Input[Optional[_builtins.str]]]
+    file_system: NotRequired[pulumi.Input[Optional[Union[_builtins.str, 'FileSystem']]]]
     """
     `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
     """
@@ -559,7 +560,7 @@ class VolumeMountArgsDict(TypedDict):
 class VolumeMountArgs:
     def __init__(__self__, *,
                  path: pulumi.Input[_builtins.str],
-                 file_system: pulumi.Input[Optional[_builtins.str]] = None,
+                 file_system: pulumi.Input[Optional[Union[_builtins.str, 'FileSystem']]] = None,
                  format_options: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  options: pulumi.Input[Optional[Sequence[pulumi.Input[_builtins.str]]]] = None,
                  owner: pulumi.Input[Optional[_builtins.str]] = None,
@@ -569,7 +570,7 @@ class VolumeMountArgs:
         How a volume is kept mounted in the guest.
 
         :param pulumi.Input[_builtins.str] path: Where the volume is mounted, now and after every boot. It must not have files in it.
-        :param pulumi.Input[_builtins.str] file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        :param pulumi.Input[Union[_builtins.str, 'FileSystem']] file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] format_options: Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
         :param pulumi.Input[Sequence[pulumi.Input[_builtins.str]]] options: Mount options, such as `noatime`.
         :param pulumi.Input[_builtins.str] owner: `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
@@ -604,14 +605,14 @@ class VolumeMountArgs:
 
     @_builtins.property
     @pulumi.getter(name="fileSystem")
-    def file_system(self) -> pulumi.Input[Optional[_builtins.str]]:
+    def file_system(self) -> pulumi.Input[Optional[Union[_builtins.str, 'FileSystem']]]:
         """
         `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
         """
         return pulumi.get(self, "file_system")
 
     @file_system.setter
-    def file_system(self, value: pulumi.Input[Optional[_builtins.str]]):
+    def file_system(self, value: pulumi.Input[Optional[Union[_builtins.str, 'FileSystem']]]):
         pulumi.set(self, "file_system", value)
 
     @_builtins.property

@@ -13,6 +13,7 @@ if sys.version_info >= (3, 11):
 else:
     from typing_extensions import NotRequired, TypedDict, TypeAlias
 from . import _utilities
+from ._enums import *
 
 __all__ = [
     'EnaSrdSpecification',
@@ -659,7 +660,7 @@ class VolumeMount(dict):
         How a volume is kept mounted in the guest.
 
         :param _builtins.str path: Where the volume is mounted, now and after every boot. It must not have files in it.
-        :param _builtins.str file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
+        :param Union[_builtins.str, 'FileSystem'] file_system: `ext4` or `xfs`: what to make on a blank volume. Left out, nothing is ever formatted.
         :param Sequence[_builtins.str] format_options: Further arguments for `mkfs`, such as `-i size=512`, for a file system that is made. None of them can name another device.
         :param Sequence[_builtins.str] options: Mount options, such as `noatime`.
         :param _builtins.str owner: `user` or `user:group`, for the top folder of a file system that is made. Left out, root.
