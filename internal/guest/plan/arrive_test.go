@@ -175,6 +175,7 @@ func TestWhatAnArrivalDoes(t *testing.T) {
 
 func TestWhatIsRefusedGetsNoStep(t *testing.T) {
 	for cause, arrange := range map[string]func(*host){
+		"systemd 219 would misread a %":             func(h *host) { h.Systemd, h.mount().Path = 219, "/100%" },
 		"does not run systemd":                      func(h *host) { h.Systemd = 0 },
 		"no usable unit " + app + " (it is masked)": func(h *host) { h.unit(app, func(u *Unit) { u.LoadState = "masked" }) },
 		"runs as nobody-here, who does not exist":   func(h *host) { h.unit(app, func(u *Unit) { u.User = "nobody-here" }) },

@@ -132,11 +132,12 @@ func refuseFormat(w Wanted, disk Disk) *Refusal {
 	return nil
 }
 
-// newFeatures are those that a mkfs may turn on by default, and that Linux 4.14 cannot mount.
+// newFeatures are those that a mkfs may turn on by default, and that Linux 4.14 cannot mount, or calls experimental.
 var newFeatures = []struct{ fileSystem, since, flag, name, off string }{
 	{"xfs", "5.10", "-m", "bigtime", "bigtime=0"},
 	{"xfs", "5.10", "-m", "inobtcount", "inobtcount=0"},
 	{"xfs", "5.19", "-i", "nrext64", "nrext64=0"},
+	{"xfs", "6.5", "-m", "rmapbt", "rmapbt=0"},
 	{"xfs", "6.10", "-i", "exchange", "exchange=0"},
 	{"xfs", "6.10", "-n", "parent", "parent=0"},
 	{"ext4", "1.47", "-O", "orphan_file", "^orphan_file"},

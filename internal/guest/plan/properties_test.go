@@ -49,7 +49,7 @@ func (h *host) drift(random *rand.Rand) {
 
 func anyHost(base Facts, random *rand.Rand) *host {
 	h := &host{Facts: base.Clone()}
-	h.SELinux, h.Systemd = random.IntN(2) == 0, []int{219, 252}[random.IntN(2)]
+	h.SELinux, h.Systemd = random.IntN(2) == 0, []int{239, 252}[random.IntN(2)]
 	for i := range random.IntN(4) {
 		h.disk(fmt.Sprint("vol-1", i), func(d *Disk) {
 			if random.IntN(2) == 0 {

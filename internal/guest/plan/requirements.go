@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// readsEscapes is the first systemd that is known to read a %% and a \" in all the keys that we write.
+const readsEscapes = 239
+
 // RefuseHost returns all that a guest lacks for a mount, whatever is on its disk.
 func (f Facts) RefuseHost(m Mount) (refusals []*Refusal) {
 	if f.Systemd == 0 {
@@ -16,6 +19,10 @@ func (f Facts) RefuseHost(m Mount) (refusals []*Refusal) {
 			target = "what `readlink -m` makes of it"
 		}
 		refusals = append(refusals, refuse("Set mount.path to "+target+".", "%s leads through a symbolic link", m.Path))
+	}
+	if f.Systemd < readsEscapes && (strings.ContainsAny(m.Path, `%"`) || strings.Contains(strings.Join(m.Options, ""), "%")) {
+		refusals = append(refusals, refuse("Do without them in mount.path and mount.options.",
+			`systemd %d would misread a %% or a " in the mount's unit`, f.Systemd))
 	}
 	if file := f.rivalUnit(m.Path); file != "" {
 		refusals = append(refusals, refuse("That file is left as it is. Move its options to mount.options and remove it, "+

@@ -1,6 +1,3 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # job.sh sets $state and $job, and disk.sh or interface.sh the device's name.
-
 # run_command DEVICE ACTION SHOWS_OUTPUT BASE64 runs the user's command. Its output goes to a file, so
 # that a daemon which keeps that open delays nobody.
 run_command() {

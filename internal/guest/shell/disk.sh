@@ -1,6 +1,4 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154,SC2034 # The script sets $addresses, with "VOLUME=XEN_NUMBER" for each that a slot may have.
-# Finds a volume's disk, also while that is hidden for its detach.
+# Finds a volume's disk, also while that is hidden for its detach. $addresses has "VOLUME=NUMBER" for each that Xen may use.
 
 hiding=/dev/.awsattach
 
@@ -49,9 +47,7 @@ show_disk() {
 	fi
 }
 
-is_ready() {
-	find_disk "$1" && [ -b "/dev/$disk" ]
-}
+is_ready() { find_disk "$1" && [ -b "/dev/$disk" ]; }
 
 await_disk() {
 	show_disk "$1"

@@ -1,5 +1,3 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # disk.sh sets $path, and unmount.sh describes the disks.
 # A boot that misses a disk of /etc/fstab ends in emergency mode, unless its line has nofail.
 
 # Of the lines at the given mount points, prints "NUMBER -" for those without nofail. For such a line of

@@ -1,5 +1,3 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # disk.sh and unmount.sh describe the disks.
 # Names what uses the disks. A stat of a file on a dead NFS server never returns, so no path
 # is followed unless its mount is known to be local, or its text says that it is on the disks.
 
@@ -122,9 +120,7 @@ near_disk() {
 		{ for (point in under) if (index($0 "/", $1 " " point) == 1) { print $1; next } }'
 }
 
-is_on_disk() {
-	[ -n "$(printf 'path %s\n' "$1" | near_disk)" ] && [ -n "$(printf '%s\n' "$1" | on_disk)" ]
-}
+is_on_disk() { [ -n "$(printf 'path %s\n' "$1" | near_disk)" ] && [ -n "$(printf '%s\n' "$1" | on_disk)" ]; }
 
 # Of the paths on standard input, prints those that are a disk, a partition or a file on one.
 # It fails if stat read nothing, which must not pass for finding nothing.

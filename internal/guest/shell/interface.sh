@@ -1,7 +1,5 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # The script sets $addresses, with "ID=ADDRESS" for each device.
-
 # Sets $interface to the kernel's name for one. VLANs and bridges share its address, but stand on no device.
+# $addresses has "ID=MAC" for each.
 find_interface() {
 	for link in /sys/class/net/*; do
 		if [ -e "$link/device" ] && read -r mac 2>/dev/null <"$link/address"; then
@@ -11,9 +9,7 @@ find_interface() {
 	return 1
 }
 
-await_interface() {
-	within "$2" find_interface "$1"
-}
+await_interface() { within "$2" find_interface "$1"; }
 
 # Some distributions set up an interface that arrives, and would undo what a command has set before that.
 configured() {

@@ -1,21 +1,18 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154,SC2034 # The script sets $job, $piece, $now, $start_by and $finish_by, and defines steps, undo and afterwards.
-# Runs a job's steps: once, however often it is sent, and in turn with other jobs.
+# Runs a job's steps: once, however often it is sent, and in turn with other jobs. The script sets $job, $piece,
+# $addresses, $now, $start_by and $finish_by, and defines steps, undo and afterwards.
 #
 # The report is lines of "KIND TEXT" on descriptor 3. A step that fails gets a "said" line for each that it has
 # printed, and then "failed NUMBER STATUS".
 
 set -u
 PATH=$PATH:/usr/sbin:/usr/bin:/sbin:/bin
-state=/run/awsattach
+state=/run/awsattach TMPDIR=/run # before 5.1, bash keeps here-documents in files
 newline='
 '
 cd / || exit 1
 read -r began _ </proc/uptime
 
-tell() {
-	printf '%s\n' "$*" >&3
-}
+tell() { printf '%s\n' "$*" >&3; }
 
 # Sets $elapsed to the seconds since the script began. Unlike date, this starts no process.
 clock() {
@@ -23,13 +20,8 @@ clock() {
 	elapsed=$((${elapsed%.*} - ${began%.*}))
 }
 
-pause() {
-	sleep 0.05 2>/dev/null || sleep 1
-}
-
-is_withdrawn() {
-	[ -e "$state/$job.withdrawn" ]
-}
+pause() { sleep 0.05 2>/dev/null || sleep 1; }
+is_withdrawn() { [ -e "$state/$job.withdrawn" ]; }
 
 # within SECONDS CHECK... repeats a check until it succeeds.
 within() {
@@ -63,9 +55,7 @@ must() {
 	always "$@"
 }
 
-try() {
-	must "$@" || :
-}
+try() { must "$@" || :; }
 
 must_or_undo() {
 	must "$@" && return
@@ -73,11 +63,7 @@ must_or_undo() {
 	return 1
 }
 
-must_or_quit() {
-	must "$@" && return
-	afterwards() { :; }
-	return 1
-}
+must_or_quit() { must "$@" || { has_quit=yes && return 1; }; }
 
 # Sets $process to a name for a live process that no later one will have: its ID and its start time.
 name_process() {
@@ -124,24 +110,22 @@ show_report() {
 		{ print } /^(failed|overdue) / { status = 1 } END { print "end"; exit status }' "$@"
 }
 
+run_steps() { has_quit=; steps; [ -n "$has_quit" ] || afterwards; }
+
 # run_job LOCK... is for steps that change something. A second copy only repeats the first one's report.
 run_job() {
 	for name in "$job" "$@"; do take_lock "$name"; done
 	if [ ! -e "$state/$job.$piece.done" ]; then
-		{ steps; afterwards; } 3>"$state/$job.$piece.report" && : >"$state/$job.$piece.done" || exit 1
+		run_steps 3>"$state/$job.$piece.report" && : >"$state/$job.$piece.done" || exit 1
 	fi
 	show_report "$state/$job.$piece.report"
 }
 
 # Drops what jobs have left for a copy that can no longer come.
-tidy() {
-	find "$state" -maxdepth 1 -name '[A-Z2-7]*' -type f -mmin +1440 -exec rm {} +
-}
+tidy() { find "$state" -maxdepth 1 -name '[A-Z2-7]*' -type f -mmin +1440 -exec rm {} +; }
 
 # run_reading is for steps that only read. It leaves nothing behind.
-run_reading() {
-	{ steps; afterwards; } 3>&1 | show_report
-}
+run_reading() { run_steps 3>&1 | show_report; }
 
 # Takes a job back, however far it has got. Systems Manager's own cancel would kill an unmount halfway,
 # so this kills only what may take long, lets the step under way end, and then undoes the job.

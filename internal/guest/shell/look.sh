@@ -1,13 +1,11 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # disk.sh and survey.sh describe each disk.
 # Reports what bears on some mounts, and on those that our files name. It changes nothing. plan/parse.go reads it.
 
 units_folder=/etc/systemd/system
+properties='Id|Names|LoadState|ActiveState|SubState|Type|Result|NRestarts|User|DynamicUser|UnitFileState|FragmentPath'
+properties="$properties|RequiredBy|BoundBy|ConsistsOf|TriggeredBy|Wants"
 
 # look VOLUMES UNITS ACCOUNTS FILE_SYSTEMS EXTRAS PATH... packs its report, as Systems Manager returns little.
-look() {
-	tell facts "$(report_all "$@" | gzip | base64 | tr -d '\n')"
-}
+look() { tell facts "$(report_all "$@" | gzip | base64 | tr -d '\n')"; }
 
 report_all() {
 	volumes=$1 units=$2 accounts=$3 file_systems=$4 extras=" $5 "
@@ -19,9 +17,7 @@ report_all() {
 	echo complete
 }
 
-wants() {
-	case $extras in *" $1 "*) ;; *) return 1 ;; esac
-}
+wants() { case $extras in *" $1 "*) ;; *) return 1 ;; esac; }
 
 # Sets $files, and adds the volumes and units that ours name.
 find_files() {
@@ -64,9 +60,7 @@ report_disks() {
 	done
 }
 
-about() {
-	printf '%s\n' "disk $volume $*"
-}
+about() { printf '%s\n' "disk $volume $*"; }
 
 report_disk() {
 	for name in $names; do about "name=$name"; done
@@ -159,9 +153,8 @@ report_units() {
 	seen=
 	while [ -n "$units" ]; do
 		# shellcheck disable=SC2086 # Unit names have no spaces.
-		shown=$(systemctl show -p Id,Names,LoadState,ActiveState,SubState,Type,Result,NRestarts,User,DynamicUser \
-			-p UnitFileState,FragmentPath,RequiredBy,BoundBy,ConsistsOf,TriggeredBy,Wants -- $units) || return
-		printf '%s\n\n' "$shown" | sed 's/^/unit /'
+		shown=$(systemctl show -- $units) || return # with -p, systemd 219 fails for a property that a unit lacks
+		printf '%s\n\n' "$shown" | sed -nE "s/^(($properties)=|\$)/unit &/p"
 		seen="$seen $units" units=
 		for word in $(printf '%s\n' "$shown" |
 			sed -nE 's/"//g; s/\\\\/\\/g; /^User=/p; s/^(RequiredBy|BoundBy|ConsistsOf|TriggeredBy)=//p'); do

@@ -1,10 +1,6 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # disk.sh and survey.sh describe the disk.
 # The steps that format, mount and grow a file system.
 
-load_driver() {
-	grep -qw "$1" /proc/filesystems || { modprobe "$1" && grep -qw "$1" /proc/filesystems; }
-}
+load_driver() { grep -qw "$1" /proc/filesystems || { modprobe "$1" && grep -qw "$1" /proc/filesystems; }; }
 
 # expect VOLUME PARTITION TYPE LINK checks a plan that was made before its disk arrived, by what udev has found there.
 expect() {
@@ -12,9 +8,7 @@ expect() {
 	is_as_expected "$@" || { udevadm settle --timeout=10 && is_as_expected "$@"; }
 }
 
-is_probed() {
-	find_disk "$1" && [ -e "/run/udev/data/b${numbers##* }" ]
-}
+is_probed() { find_disk "$1" && [ -e "/run/udev/data/b${numbers##* }" ]; }
 
 is_as_expected() {
 	find_part "$1" "$2" && [ "$names" = "$disk" ] || [ "$names" = "$disk $part" ] || return
@@ -58,21 +52,20 @@ vacate() {
 	done
 }
 
-# mount_disk VOLUME PARTITION PATH TYPE OPTIONS. A client's knock may have made systemd mount it first.
+# mount_disk VOLUME PARTITION PATH TYPE OPTIONS. A client's knock, or its arrival, may have made systemd mount it first.
 mount_disk() {
 	show_disk "$1"
 	find_part "$1" "$2" || return
-	is_at "$3" && return
-	[ -b "/dev/$part" ] || { echo "/dev/$part is missing" && return 1; } # with nofail, mount would say nothing of that
-	[ -z "$top" ] || { printf '%s\n' "something else is mounted at $3" && return 1; }
 	[ ! -e "$formatting/$1.formatting" ] || rm "$formatting/$1.formatting" || return
-	{ vacate "$3" && mount -t "$4" -o "$5" "/dev/$part" "$3"; } || is_at "$3" || return
+	if ! is_at "$3"; then
+		[ -b "/dev/$part" ] || { echo "/dev/$part is missing" && return 1; } # with nofail, mount would say nothing of that
+		[ -z "$top" ] || { printf '%s\n' "something else is mounted at $3" && return 1; }
+		{ vacate "$3" && mount -t "$4" -o "$5" "/dev/$part" "$3"; } || is_at "$3" || return
+	fi
 	[ ! -e "$state/$1.released" ] || rm "$state/$1.released"
 }
 
-remount() {
-	find_part "$1" "$2" && is_at "$3" && mount -o "remount,$4" "/dev/$part" "$3"
-}
+remount() { find_part "$1" "$2" && is_at "$3" && mount -o "remount,$4" "/dev/$part" "$3"; }
 
 # bind_folder VOLUME SOURCE PATH OPTIONS
 bind_folder() {
@@ -95,9 +88,7 @@ unmount() {
 }
 
 # A new file system has no label, and a confined service may not use it. One that has a label keeps it.
-relabel() {
-	! is_unlabeled "$1" || restorecon -i -F "$1" "$1/lost+found"
-}
+relabel() { ! is_unlabeled "$1" || restorecon -i -F "$1" "$1/lost+found"; }
 
 # Some kernels notice a new size only when asked.
 rescan() {
@@ -105,9 +96,7 @@ rescan() {
 	echo 1 2>/dev/null >"/sys/block/$disk/device/rescan_controller" || :
 }
 
-grow_partition() {
-	find_disk "$1" && growpart "/dev/$disk" "$2"
-}
+grow_partition() { find_disk "$1" && growpart "/dev/$disk" "$2"; }
 
 # grow VOLUME PARTITION PATH TYPE
 grow() {

@@ -1,5 +1,3 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154,SC2034 # disk.sh describes the disk.
 # Finds out what is on a disk, or at a path. What follows from that is decided in plan/format.go.
 
 # Sets $device to the disk, or to its only partition, $fs_type and $fs_uuid to what is there, and $findings.
@@ -50,9 +48,7 @@ top_at() {
 	point=$1 awk '{ gsub(/\\040/, " ", $5) } $5 == ENVIRON["point"] { top = $3 } END { print top }' /proc/self/mountinfo
 }
 
-is_unlabeled() {
-	case $(stat -c %C "$1" 2>/dev/null) in *:unlabeled_t* | *:file_t*) ;; *) return 1 ;; esac
-}
+is_unlabeled() { case $(stat -c %C "$1" 2>/dev/null) in *:unlabeled_t* | *:file_t*) ;; *) return 1 ;; esac; }
 
 # Our note that a format has begun and not ended. It has to outlast a reset.
 formatting=/var/lib/awsattach

@@ -1,5 +1,3 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154 # job.sh sets $state and $newline.
 # The steps that write our files, and stop and start units.
 
 is_ours() {
@@ -47,22 +45,10 @@ reload_later() {
 	/bin/sh -c "sleep 2; rm $state/reload-due && systemctl daemon-reload" </dev/null >/dev/null 2>&1 3>&- &
 }
 
-stop() {
-	killable systemctl stop -- "$@"
-}
+stop() { killable systemctl stop -- "$@"; }
+start() { killable systemctl start -- "$@"; }
+reset_failed() { systemctl reset-failed -- "$@"; }
+linger() { sleep 1; }
 
-start() {
-	killable systemctl start -- "$@"
-}
-
-reset_failed() {
-	systemctl reset-failed -- "$@"
-}
-
-linger() {
-	sleep 1
-}
-
-await_device() {
-	killable systemctl start -- "$1"
-}
+# Before systemd 242 a device wants its mount, which may be loaded with other options.
+await_device() { killable systemctl start --job-mode=ignore-requirements -- "$1"; }

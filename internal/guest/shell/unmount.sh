@@ -1,5 +1,3 @@
-# shellcheck shell=sh
-# shellcheck disable=SC2154,SC2034,SC2015 # job.sh sets $state and $job, and disk.sh and holders.sh share the disks' description.
 # Unmounts disks and proves them free. Nothing here kills a process, or unmounts lazily or by force.
 # A step that fails prints what holds the disks.
 
@@ -25,9 +23,7 @@ await_none() {
 	return 1
 }
 
-check_free() {
-	await_none known_holders "$@"
-}
+check_free() { await_none known_holders "$@"; }
 
 known_holders() {
 	describe "$@" || return
@@ -35,9 +31,7 @@ known_holders() {
 	case $obstacles in *"the root file system"*) ;; *) stacked_devices && open_files && other_namespaces isolated ;; esac
 }
 
-mount_obstacles() {
-	describe "$@" && printf '%s' "$obstacles"
-}
+mount_obstacles() { describe "$@" && printf '%s' "$obstacles"; }
 
 # release VOLUME... succeeds only when the kernel shows that nothing uses the disks, and nothing can mount them again.
 # If it fails, put_back undoes it.
