@@ -114,8 +114,8 @@ func (op *operation) examine(ctx context.Context, state VolumeAttachmentState) *
 	case why != "":
 		report.Warn(ctx, "the guest was not seen, so this refresh says nothing of the mount of %s: %s.", state.VolumeID, why)
 		return state.MountProblem
-	case problem == "":
-		return nil
+	case problem != "":
+		report.Warn(ctx, "on instance %s, %s. The next `pulumi up` tries to mend that, with no detach.", state.InstanceID, problem)
 	}
 	return op.problemOutput(problem)
 }

@@ -220,6 +220,7 @@ func (a *arrival) job() *job {
 	}
 	if j.look != nil {
 		query = query.With(othersOf(a.request())...)
+		query.Units = slices.Concat(query.Units, a.host.bring.Units)
 	}
 	j.steps, j.Work = slices.Concat(a.plan.Ahead, awaits, greetings, a.plan.Steps, commands), work.String()
 	return j
@@ -258,6 +259,8 @@ func (a *arrival) absorb(j *job, o outcome) {
 			case f.Verb == plan.Start: // the look says which unit it was
 				m.note(f.Step)
 				a.startSaid = f.text()
+			case f.Verb == plan.Format && f.status == plan.Outdated: // as after a copy of this script that was cut off
+				m.rounds++
 			case f.Verb == plan.Grow, f.Verb == plan.GrowPartition:
 				m.giveUpGrowing(problem)
 			case f.Verb == plan.Command:

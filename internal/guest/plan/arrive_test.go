@@ -91,6 +91,9 @@ func TestWhatAnArrivalDoes(t *testing.T) {
 			func(h *host) { h.tie("app.socket") },
 			"write; reload; " + stop + " app.socket; " + mountData + "; " + start + " app.socket",
 		},
+		"so does one that ran on the old host, and whose tie systemd has not loaded": {
+			func(h *host) { h.unit("a.timer", func(*Unit) {}); h.Bring.Units = []string{"a.timer", "absent.timer"} }, afresh + " a.timer",
+		},
 		"a dead mount is taken away": {
 			func(h *host) { h.Facts.Mounts = []Mounted{{Number: "259:9", Root: "/", Path: "/data", Dead: true}} },
 			"write; reload; " + stop + "; unmount /data 259:9; " + mountData + "; " + start,

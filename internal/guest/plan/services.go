@@ -124,12 +124,20 @@ func (a *arrival) planServices() (stopping []string, steps []Step) {
 }
 
 // followers returns what starts with the services: the triggers that are enabled, and what has stopped with them.
+// systemd forgets the ties of a unit that is stopped, so only one that is tied to another service is left out.
 func (a *arrival) followers(services []string) []string {
-	triggers := a.triggersOf(services)
-	return slices.DeleteFunc(a.tiedTo(services), func(unit string) bool {
-		return !slices.Contains(a.Bring.Units, unit) && !slices.Contains(a.Takes.Units, unit) &&
-			(!slices.Contains(triggers, unit) || !a.Units[unit].Enabled)
+	if len(services) == 0 {
+		return nil
+	}
+	var listed []string
+	for _, m := range a.everyMount() {
+		listed = union(listed, m.Units()...)
+	}
+	ours, anyones := a.tiedTo(services), a.tiedTo(listed)
+	stopped := slices.DeleteFunc(slices.Concat(a.Bring.Units, a.Takes.Units), func(unit string) bool {
+		return a.Units[unit].LoadState != "loaded" || slices.Contains(anyones, unit) && !slices.Contains(ours, unit)
 	})
+	return union(stopped, slices.DeleteFunc(a.triggersOf(services), func(unit string) bool { return !a.Units[unit].Enabled })...)
 }
 
 // hasDisks reports whether a service can start, and tells its volumes why not.

@@ -46,6 +46,9 @@ const (
 	Grow          Verb = "grow"           // VOLUME PARTITION PATH TYPE
 )
 
+// Outdated is the exit status of a step that has done nothing, because the guest is no longer as its plan had it.
+const Outdated = 75
+
 // ThisJob and AnyJob say whose release a PutBack undoes.
 const (
 	ThisJob = "this"

@@ -24,7 +24,7 @@ format() {
 	volume=$1 judged=$2 type=$3 owner="$4 $5"
 	shift 5
 	find_disk "$volume" && survey || return
-	[ "$findings" = "$judged" ] || { echo "the disk has changed since it was found blank" && return 1; }
+	[ "$findings" = "$judged" ] || return 75 # plan.Outdated
 	mkdir -p "$formatting" && dd if=/dev/null of="$formatting/$volume.formatting" conv=fsync status=none || return
 	if [ "$type" = xfs ]; then
 		printf '%s\n' /dev/null "0 0" "d--755 $owner" '$' >"$state/$volume.prototype"
