@@ -58,11 +58,11 @@ test-kernel: build tools
 # Boots Debian under QEMU. Its images are built once, as root or with sudo, and kept in .cache.
 ON_DEBIAN = AWSATTACH_TEST_DEBIAN="$(CURDIR)/.cache/debian" AWSATTACH_TEST_DEBIAN_11="$(CURDIR)/.cache/debian-11" \
 	PATH="$$PATH:/usr/sbin:/sbin" go test -count=1 -timeout 40m ./tests/systemd
-test-systemd: build tools debian-guests
+test-systemd: build tools node-sdk debian-guests
 	$(ON_DEBIAN) $(TESTFLAGS)
 
 bench-postgres: build tools debian-guest
-	$(ON_DEBIAN) -run '^$$' -bench . -benchtime 6x
+	$(ON_DEBIAN) -run '^$$' -bench . -benchtime 3x
 
 # Each build keeps one core busy.
 debian-guests:

@@ -5,7 +5,6 @@ import * as pulumi from "@pulumi/pulumi";
 
 const config = new pulumi.Config();
 const instanceId = config.require("instanceId");
-const force = config.getBoolean("force");
 
 const attach = (name: string, volumeId: string, device: string, path: string) =>
     new awsattach.VolumeAttachment(name, {
@@ -13,7 +12,6 @@ const attach = (name: string, volumeId: string, device: string, path: string) =>
         instanceId,
         device,
         mount: { path, fileSystem: "xfs", owner: "postgres", services: ["postgresql@15-main"] },
-        ...(force && { forceDetach: true, forceDetachAfterSeconds: 10 }),
     });
 const disks = [
     attach("data", config.require("dataVolumeId"), "/dev/sdf", "/var/lib/postgresql"),

@@ -1,5 +1,5 @@
-// Command demo takes the YAML example through up, a change, an import and a
-// destroy, with the real Pulumi CLI and a simulated AWS.
+// Command demo takes the YAML example through up, a drill, a failover, a fence, an import
+// and a destroy, with the real Pulumi CLI and a simulated AWS.
 package main
 
 import (
@@ -23,6 +23,7 @@ var latencies = awssim.Latencies{
 	VolumeDetach:    3 * time.Second,
 	InterfaceAttach: 2 * time.Second,
 	InterfaceDetach: 2 * time.Second,
+	InstanceStop:    2 * time.Second,
 	Operation:       time.Second,
 }
 

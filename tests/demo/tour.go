@@ -25,19 +25,28 @@ func (t *tour) run() {
 	t.pulumi("up", "--yes", "--skip-preview")
 	t.showCloud()
 
-	t.heading("2. Fail over to a standby server: unmount, detach, attach, mount")
+	t.heading("2. Drill a failover: every check, in AWS and in both guests, and no change")
 	t.pulumi("config", "set", "instanceId", awssim.InstanceB)
 	t.pulumi("config", "set", "address", "10.0.0.20")
-	t.pulumi("preview", "--diff")
+	t.pulumiWith("AWSATTACH_DRILL=1", "preview")
+
+	t.heading("3. Fail over to the standby: unmount, detach, attach, mount")
 	t.pulumi("up", "--yes", "--skip-preview")
 	t.showCloud()
 
-	t.heading("3. Import a volume that someone attached by hand")
-	t.cloud.AttachVolume(awssim.VolumeB, awssim.InstanceB, "/dev/sdg")
+	t.heading("4. That server dies: fence it, and fail back")
+	t.cloud.SetAgent(awssim.InstanceB, awssim.AgentConnectionLost)
+	t.pulumi("config", "set", "instanceId", awssim.InstanceA)
+	t.pulumi("config", "set", "address", "10.0.0.10")
+	t.pulumiWith("AWSATTACH_FENCE="+awssim.InstanceB, "up", "--yes", "--skip-preview")
+	t.showCloud()
+
+	t.heading("5. Import a volume that someone attached by hand")
+	t.cloud.AttachVolume(awssim.VolumeB, awssim.InstanceA, "/dev/sdg")
 	t.pulumi("import", harness.VolumeType, "logs", awssim.VolumeB, "--yes", "--protect=false")
 	t.showCloud()
 
-	t.heading("4. Remove it all")
+	t.heading("6. Remove it all")
 	t.pulumi("destroy", "--yes", "--skip-preview")
 	t.showCloud()
 }
@@ -48,13 +57,17 @@ func (t *tour) heading(text string) {
 	}
 }
 
-func (t *tour) pulumi(args ...string) {
+func (t *tour) pulumi(args ...string) { t.pulumiWith("", args...) }
+
+// pulumiWith takes a variable, as NAME=VALUE, or "".
+func (t *tour) pulumiWith(variable string, args ...string) {
 	if t.err != nil {
 		return
 	}
-	line := "pulumi " + strings.Join(args, " ")
+	line := strings.TrimSpace(variable + " pulumi " + strings.Join(args, " "))
 	fmt.Printf("\n$ %s\n", line)
 	cmd := t.sandbox.Command(t.ctx, args...)
+	cmd.Env = append(cmd.Env, strings.Fields(variable)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// The terminal has sent Ctrl-C to Pulumi too; let it stop its plugins.
 	cmd.Cancel = nil

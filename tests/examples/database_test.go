@@ -17,8 +17,6 @@ type server struct {
 	guest        *simguest.Guest
 	systemd      *simguest.Systemd
 	failsToStart atomic.Bool
-	// isCutOff is set for a server that goes on running, and cannot be asked to stop.
-	isCutOff atomic.Bool
 
 	mu     sync.Mutex
 	starts [][]string

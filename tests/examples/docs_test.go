@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,22 +13,10 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/harness"
 )
 
-// programsIn returns the code blocks of a language on a page of the docs.
-func programsIn(t *testing.T, page, language string) (programs []string) {
-	t.Helper()
-	text, err := os.ReadFile(filepath.Join(checkout(t), "docs", page))
-	require.NoError(t, err)
-	for _, rest := range strings.Split(string(text), "```"+language+"\n")[1:] {
-		program, _, _ := strings.Cut(rest, "```")
-		programs = append(programs, program)
-	}
-	return programs
-}
-
 // overviewProgram returns the program in a language from the Registry's overview page.
 func overviewProgram(t *testing.T, language string) string {
 	t.Helper()
-	programs := programsIn(t, "_index.md", language)
+	programs := harness.CodeIn(t, "_index.md", "", language)
 	require.NotEmpty(t, programs, "the page has no %s program", language)
 	return programs[0]
 }
@@ -54,8 +41,8 @@ import { Output } from "@pulumi/pulumi";
 declare global {
     export import awsattach = provider;
     const aws: { config: { region?: string; profile?: string } };
-    const instanceId: string, force: boolean;
-    const brokers: { name: string; volumeId: Output<string>; instanceId: Output<string> }[];
+    const instanceId: string, path: string, services: string[], drainSeconds: number;
+    const brokers: { name: string; volumeId: Output<string>; instanceId: Output<string>; address: string }[];
     const volume: { id: Output<string>; size: Output<number> };
     const server: { id: Output<string>; privateIp: Output<string> };
     const instance: typeof server, active: typeof server, floating: typeof server, service: { id: Output<string> };
@@ -67,11 +54,11 @@ func TestEveryTypeScriptProgramInTheDocsCompiles(t *testing.T) {
 	require.NoError(t, err)
 	sources := map[string]string{"context.ts": recipeContext}
 	for _, page := range pages {
-		for i, program := range programsIn(t, filepath.Base(page), "typescript") {
+		for i, program := range harness.CodeIn(t, filepath.Base(page), "", "typescript") {
 			sources[fmt.Sprintf("%s.%d.ts", filepath.Base(page), i)] = program + "export {};\n"
 		}
 	}
-	require.Contains(t, sources, "rolling-move.md.0.ts")
+	require.Contains(t, sources, "recipes.md.5.ts")
 
 	dir := t.TempDir()
 	require.NoError(t, os.Symlink(filepath.Join(checkout(t), "node_modules"), filepath.Join(dir, "node_modules")))

@@ -89,27 +89,21 @@ func TestTheFailoverGuide(t *testing.T) {
 	assert.Empty(t, c.Cloud.UncleanDetaches())
 	assert.Empty(t, c.Cloud.ForcedDetaches())
 
-	t.Log("a dead primary that cannot")
+	t.Log("a dead primary that is fenced")
 	c.Cloud.StartInstance(c.a.id)
 	c.Cloud.SetAgent(c.b.id, awssim.AgentConnectionLost)
-	c.b.isCutOff.Store(true)
-	c.SetConfig("force", true)
-	assert.Contains(t, c.upOn(c.a).Warnings(), "SSM agent on "+c.b.id)
-	assert.Len(t, c.Cloud.UncleanDetaches(), 2)
-
-	t.Log("force is taken out again")
-	c.SetConfig("force", nil)
-	c.Sim.ResetCalls()
-	assert.Equal(t, map[string]string{"data": "update", "wal": "update"}, c.tryUp().Changes())
-	assert.Empty(t, c.Sim.Writes())
+	c.Setenv("AWSATTACH_FENCE", c.b.id)
+	assert.Contains(t, c.upOn(c.a).Warnings(), "powering off instance "+c.b.id)
+	c.Unsetenv("AWSATTACH_FENCE")
 	assert.NotContains(t, c.State().Resource("data").Outputs, "forceDetach")
 
 	t.Log("destroy")
+	c.Sim.ResetCalls()
 	c.Destroy()
 	assert.Equal(t, []string{"DeregisterInstance", "DetachNetworkInterface", "SendCommand"}, actions(c.Sim.Writes())[:3])
 	assert.False(t, c.a.isServing())
 	assert.Empty(t, c.Cloud.AllVolumeAttachments())
-	assert.Len(t, c.Cloud.UncleanDetaches(), 2)
+	assert.Empty(t, c.Cloud.UncleanDetaches())
 }
 
 func newCluster(t *testing.T) *cluster {
@@ -139,7 +133,7 @@ func (c *cluster) checkOrder(call awssim.Call) awssim.Fault {
 		}
 		switch call.Action {
 		case "DetachVolume":
-			assert.False(c.t, s.isServing() && !s.isCutOff.Load(), "a disk left %s while its database ran", s.id)
+			assert.False(c.t, s.isServing(), "a disk left %s while its database ran", s.id)
 		case "AttachNetworkInterface", "RegisterInstance":
 			assert.True(c.t, s.isServing(), "%s sent clients to %s before its database ran", call.Action, s.id)
 		}

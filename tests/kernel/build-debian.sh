@@ -1,6 +1,6 @@
 #!/bin/sh
 # build-debian.sh KERNEL DIRECTORY [RELEASE] writes the vmlinuz and root.img of a Debian guest with systemd and udev.
-# Release 12, the default, has PostgreSQL. Release 11 has an older systemd, Docker, an NFS server and SELinux's policy.
+# Release 12, the default, has PostgreSQL. Release 11 has an older systemd, Docker, NFS, LVM, LUKS and SELinux's policy.
 # KERNEL is a directory that build-guest.sh has filled. It does nothing while its inputs are unchanged.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
@@ -9,7 +9,7 @@ kernel=$(cd "$1" && pwd)
 release=${3:-12}
 packages=systemd-sysv,udev,kmod,procps,e2fsprogs,xfsprogs,cloud-guest-utils,fdisk,iproute2,gawk
 case $release in
-11) suite=bullseye packages=$packages,busybox-static,docker.io,nfs-kernel-server,selinux-policy-default ;;
+11) suite=bullseye packages=$packages,busybox-static,cryptsetup-bin,docker.io,lvm2,nfs-kernel-server,selinux-policy-default ;;
 12) suite=bookworm packages=$packages,postgresql ;;
 *) echo "The release is 11 or 12, not $release." >&2 && exit 2 ;;
 esac

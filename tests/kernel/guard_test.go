@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,9 +84,7 @@ func testFailbackAfterForce(t *testing.T, r *rig) {
 }
 
 func testInterfaceFailover(t *testing.T, r *rig) {
-	const configure = `ip address replace 10.0.0.12/24 dev "$INTERFACE"
-ip link set "$INTERFACE" up
-ip route replace 10.1.0.0/16 via 10.0.0.1 dev "$INTERFACE"`
+	configure := strings.Split(harness.CodeIn(t, "network-interface-attachment.md", "", "typescript")[0], "`")[1]
 	nic := harness.Interface(harness.Props{
 		"networkInterfaceId": awssim.InterfaceA, "instanceId": primary, "deviceIndex": 1,
 		"commandAfterAttaching":  configure,
@@ -115,6 +114,6 @@ ip route replace 10.1.0.0/16 via 10.0.0.1 dev "$INTERFACE"`
 	assert.Equal(t, awssim.InterfaceA, r.primary.sh(t, "cat /tmp/said"))
 	assert.NotContains(t, r.primary.sh(t, "ip address"), "10.0.0.12")
 	assert.Regexp(t, `eth1: <.*,UP.*\n.*`+r.Cloud.MACAddress(awssim.InterfaceA)+`.*\n *inet 10.0.0.12/24`, r.standby.sh(t, "ip address"))
-	assert.Contains(t, r.standby.sh(t, "ip route"), "10.1.0.0/16 via 10.0.0.1 dev eth1")
+	assert.Contains(t, r.standby.sh(t, "ip route get 10.1.0.7 from 10.0.0.12"), "via 10.0.0.1 dev eth1")
 	r.Destroy()
 }

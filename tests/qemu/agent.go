@@ -81,12 +81,3 @@ func (m *Machine) Sh(script string) (string, error) {
 	}
 	return strings.TrimSpace(result.Stdout), nil
 }
-
-// Reboot restarts a Debian guest, with its disks in place. Scripts wait until it is back.
-func (m *Machine) Reboot() error {
-	var ports []port
-	for range agentPorts {
-		ports = append(ports, <-m.idle)
-	}
-	return errors.Join(ports[0].send("systemctl reboot"), m.awaitAgent(ports))
-}

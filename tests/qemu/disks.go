@@ -40,10 +40,13 @@ func (h Host) Plug(volumeID, _ string) {
 
 // Unplug asks the guest to give up a disk, as a detach without force does.
 func (h Host) Unplug(volumeID string) {
-	h.report(
-		h.Tell("device_del", map[string]any{"id": "nvme-" + volumeID}, "DEVICE_DELETED"),
-		h.Tell("blockdev-del", map[string]any{"node-name": volumeID}, ""),
-	)
+	device := map[string]any{"id": "nvme-" + volumeID}
+	if h.isOff.Load() { // no guest answers, but a reset completes the request
+		h.report(h.Tell("device_del", device, ""), h.Tell("system_reset", map[string]any{}, "DEVICE_DELETED"))
+	} else {
+		h.report(h.Tell("device_del", device, "DEVICE_DELETED"))
+	}
+	h.report(h.Tell("blockdev-del", map[string]any{"node-name": volumeID}, ""))
 }
 
 func (h Host) report(errs ...error) {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -53,6 +54,7 @@ type Machine struct {
 	qemu    *exec.Cmd
 	sockets []interface{ Close() error }
 	idle    chan port // those with no script running
+	isOff   atomic.Bool
 
 	monitorMu sync.Mutex
 	monitor   net.Conn
@@ -147,7 +149,7 @@ func (m *Machine) Tell(command string, arguments map[string]any, event string) e
 			return fmt.Errorf("%s: %s", command, reply.Error)
 		}
 		answered = answered || reply.Return != nil
-		if reply.Event == event && reply.Data.Device == arguments["id"] {
+		if id, named := arguments["id"]; reply.Event == event && (!named || reply.Data.Device == id) {
 			event = ""
 		}
 	}

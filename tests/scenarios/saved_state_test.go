@@ -119,6 +119,21 @@ func TestSavedStateWithGuestStepsOpensWithOnlyItsUnfinishedCommandToDo(t *testin
 	assert.Empty(s, s.cloud.UncleanDetaches())
 }
 
+// tests/systemd takes over the guest that goes with this state.
+func TestSavedStateWithMountsOpensWithNoDiff(t *testing.T) {
+	s := alone(t)
+	program := harness.Program{
+		"data": mounting(awssim.VolumeA, instanceA, harness.Props{
+			"path": "/srv/data", "fileSystem": "xfs", "owner": "postgres", "options": []any{"noatime"}, "services": []any{"test-app"},
+		}),
+		"log": mounting(awssim.VolumeB, instanceA, harness.Props{
+			"path": "/srv/data/my log", "fileSystem": "ext4", "services": []any{"test-app"},
+		}).With("device", nil),
+	}
+	s.opens("state-mount.json", program, func() { s.up(program) })
+	assert.Empty(s, s.preview(program).Changes())
+}
+
 // portable drops from an export what describes the run that made it.
 func portable(t require.TestingT, export string) []byte {
 	var stack struct {

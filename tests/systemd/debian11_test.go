@@ -12,13 +12,22 @@ import (
 	"github.com/awsattach/pulumi-awsattach/tests/qemu"
 )
 
-// TestDebian11 boots one guest for all that needs an older systemd or an NFS server.
+// TestDebian11 boots two guests for all that needs an older systemd, Docker, an NFS server, LVM or LUKS.
 func TestDebian11(t *testing.T) {
-	t.Parallel()
-	m := bootDebian11(t, qemu.Debian, 1)[0]
-	m.test(t, "a volume is created, restored and destroyed", testRestoreOnOldSystemd)
-	m.test(t, "an NFS export is named as the holder", testExportHoldsDisk)
-	m.test(t, "a volume stays mounted where another was torn away", testUnitLeftBehind)
+	hosts := bootDebian11(t, qemu.Debian, 2)
+	a, b := hosts[0], hosts[1]
+	t.Run("Docker fails over with its container", func(t *testing.T) { testDocker(t, newRig(t, a, b)) })
+	t.Run("LVM inside LUKS fails over by commands", func(t *testing.T) { testLVMInsideLUKS(t, newRig(t, a, b)) })
+	t.Run("one guest", func(t *testing.T) {
+		t.Parallel()
+		a.test(t, "a volume is created, restored and destroyed", testRestoreOnOldSystemd)
+		a.test(t, "an NFS export is named as the holder", testExportHoldsDisk)
+	})
+	t.Run("another guest", func(t *testing.T) {
+		t.Parallel()
+		b.test(t, "a volume stays mounted where another was torn away", testUnitLeftBehind)
+	})
+	t.Run("SELinux lets a confined service write to a new volume", testSELinux)
 }
 
 func bootDebian11(t *testing.T, image func(dir string) qemu.Image, count int) (guests []*machine) {

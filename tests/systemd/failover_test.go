@@ -61,4 +61,8 @@ func testPostgreSQL(t *testing.T, r *rig) {
 	r.Up("--parallel", "1") // so that a new disk is mounted beside an old one
 	d.assertHasEveryRow(r.primary)
 	assert.Len(t, d.seen("starting", nil, began), 1)
+
+	d.drill()
+	d.drift()
+	d.fence()
 }

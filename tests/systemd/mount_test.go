@@ -2,6 +2,7 @@ package systemd
 
 import (
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -131,7 +132,7 @@ func testStandbyIsProved(t *testing.T, r *rig) {
 		assert.Contains(t, r.UpFails().Errors(), c.cause)
 		r.sh(r.standby, c.mend)
 	}
-	assert.Empty(t, r.Sim.Calls("DetachVolume"))
+	assert.Empty(t, slices.DeleteFunc(r.Sim.Calls("DetachVolume"), func(call awssim.Call) bool { return call.DryRun }))
 	assert.Equal(t, run, r.on("systemctl is-active --quiet test-app; systemctl show --value -p InvocationID test-app"))
 }
 

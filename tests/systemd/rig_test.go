@@ -39,17 +39,24 @@ func TestDebian(t *testing.T) {
 	require.NoError(t, err)
 	t.Run("PostgreSQL", func(t *testing.T) { testPostgreSQL(t, newRig(t, a, b)) })
 	t.Run("a standby is proved first", func(t *testing.T) { testStandbyIsProved(t, newRig(t, a, b)) })
+	t.Run("what is tied to a disk follows it", func(t *testing.T) { testTies(t, newRig(t, a, b)) })
+	t.Run("data leaves the root disk, and then the image", func(t *testing.T) { testRootDiskAndNewImage(t, newRig(t, a, b)) })
+	t.Run("a crowded host", func(t *testing.T) { testCrowdedHost(t, newRig(t, a, b)) })
 	t.Run("one guest", func(t *testing.T) {
 		t.Parallel()
 		a.test(t, "what may hold data is never formatted", testRefusalsToFormat)
 		a.test(t, "a mount changes in place", testChangesInPlace)
 		a.test(t, "a held disk stays, with its service", testHeldDiskStays)
+		a.test(t, "a guest of an earlier release is taken over", testTakeOver)
+		a.test(t, "an interface's command waits for the distribution", testInterfaceBeingConfigured)
 		a.test(t, "the contract with the simulated guest", testContract)
 	})
 	t.Run("another guest", func(t *testing.T) {
 		t.Parallel()
 		b.test(t, "nothing mounts a released disk again", testNothingMountsItAgain)
 		b.test(t, "a service that fails is tried again", testFailingService)
+		b.test(t, "an administrator's set-up is kept", testAdministratorsSetUp)
+		b.test(t, "a script is killed", testKilledScripts)
 		b.test(t, "a reboot keeps what is mounted, and misses nothing", testReboot)
 	})
 }
@@ -118,7 +125,8 @@ func newRig(t testing.TB, first, second *machine) *rig {
 func (r *rig) reset(instanceID string, m *machine) {
 	r.sh(m, `
 		systemctl stop 'test-*' 'postgresql*'
-		findmnt -ln -o TARGET | grep -E '^/(srv|var/lib/postgresql)' | sort -r | while read -r path; do umount -l "$path"; done
+		findmnt -ln -o TARGET | grep -E '^/(srv|var/lib/postgresql)' | grep -v ^/srv/many/ | sort -r |
+			while read -r path; do umount -l "$path"; done
 		grep -rlZ -e awsattach -e /srv /etc/systemd/system | xargs -0 rm -f
 		rm -rf /etc/systemd/system/test-* /etc/systemd/system/postgresql@* /srv/* /run/awsattach
 		sed -i '2,$d' /etc/fstab

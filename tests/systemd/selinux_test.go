@@ -11,7 +11,7 @@ import (
 )
 
 // The top folder of a new file system has no label, and a confined service may not use such a folder.
-func TestSELinuxLetsAConfinedServiceWriteToANewVolume(t *testing.T) {
+func testSELinux(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, bootDebian11(t, qemu.EnforcingDebian, 1)[0], nil)
 	require.Equal(t, "Enforcing\nsystem_u:system_r:unconfined_service_t:s0", r.on("getenforce; id -Z"))
