@@ -252,7 +252,7 @@ func (a *arrival) absorb(j *job, o outcome) {
 	for _, f := range o.failures {
 		problem := f.explain(j.InstanceID, j.Work)
 		if f.OnFailure == plan.Undo {
-			problem.With(undone(j.InstanceID, o))
+			problem = problem.With(undone(j.InstanceID, o))
 		}
 		for _, m := range a.about(f.Step) {
 			switch {

@@ -105,10 +105,10 @@ func held(instanceID string, volumeIDs, holders []string) *report.Problem {
 		Advice: "Release it, by hand or in commandBeforeDetaching, and run this again.",
 	}
 	if strings.Contains(problem.Cause, " of unit ") {
-		problem.With("A unit that uses it belongs in mount.services.")
+		problem = problem.With("A unit that uses it belongs in mount.services.")
 	}
 	if strings.Contains(problem.Cause, " is mounted inside it") {
-		problem.With("If the inner mount is another attachment's, it has to leave first, or in the same move.")
+		problem = problem.With("If the inner mount is another attachment's, it has to leave first, or in the same move.")
 	}
 	return problem
 }

@@ -149,7 +149,9 @@ func testInterfaceBeingConfigured(t *testing.T, r *rig) {
 			>/etc/systemd/network/test.network
 		echo 'SUBSYSTEM=="net", ACTION=="add", RUN+="/bin/sleep 4"' >/etc/udev/rules.d/99-test.rules
 		udevadm control --reload; systemctl start systemd-networkd`)
-	t.Cleanup(func() { r.on("systemctl stop systemd-networkd.socket systemd-networkd; rm /etc/udev/rules.d/99-test.rules") })
+	t.Cleanup(func() {
+		r.on("systemctl stop systemd-networkd.socket systemd-networkd; rm /etc/udev/rules.d/99-test.rules")
+	})
 	nic := map[string]any{"driver": "virtio-net-pci", "id": "nic", "mac": r.Cloud.MACAddress(awssim.InterfaceA), "romfile": ""}
 	r.Sim.FaultNext("AttachNetworkInterface", 1, awssim.Fault{After: func() { assert.NoError(t, r.primary.Tell("device_add", nic, "")) }})
 	r.Declare(harness.Program{"address": harness.Interface(harness.Props{

@@ -17,6 +17,10 @@ import (
 func BenchmarkPostgreSQLFailover(b *testing.B) {
 	first, second := bootPair(b)
 	d := newDatabase(newRig(b, first, second))
+	// QEMU translates a program the first time that it runs, which would count against whoever goes first.
+	d.sh(second, "mkdir /srv/wal")
+	d.moveByHand(primary, standby, first, second)
+	d.moveByHand(standby, primary, second, first)
 	latencies := awssim.Realistic.Latencies
 	latencies.Call = workload.RoundTrip
 	d.Sim.SetLatencies(latencies)

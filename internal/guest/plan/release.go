@@ -74,7 +74,7 @@ func (d Departure) Plan() (p Plan) {
 		case l.Anyway:
 			p.Steps = append(p.Steps, NewStep([]string{l.VolumeID}, Release, l.VolumeID).Or(GoOn))
 		case last >= 0 && p.Steps[last].Verb == Release && p.Steps[last].OnFailure == Undo:
-			together := append(p.Steps[last].Args, l.VolumeID)
+			together := union(p.Steps[last].Args, l.VolumeID)
 			p.Steps[last] = NewStep(together, Release, together...).Or(Undo)
 		default:
 			p.Steps = append(p.Steps, NewStep([]string{l.VolumeID}, Release, l.VolumeID).Or(Undo))
