@@ -19,7 +19,7 @@ USER_PULUMI := $(shell command -v pulumi)
 PULUMI := $(or $(USER_PULUMI),$(CURDIR)/bin/pulumi)
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-sweep test-race test-kernel test-systemd test-live bench bench-postgres debian-guests debian-guest debian-11-guest guest-kernel lint generate check-generated dist npm-package wheel tools node-sdk
+.PHONY: build install demo test test-examples test-sweep test-race test-kernel test-systemd test-live bench bench-postgres debian-guests debian-guest debian-11-guest guest-kernel lint generate check-generated dist npm-package wheel tools node-sdk
 
 ## Using
 
@@ -36,9 +36,14 @@ demo: build $(if $(USER_PULUMI),,tools)
 
 # End-to-end tests spend much of their time waiting, so more run at once than
 # there are cores. They also read files that Go's test cache cannot see.
-test: build tools node-sdk
+test: build tools
 	go test $(TESTFLAGS) -count=1 -p 2 -parallel 18 -timeout 30m -skip $(SWEEP) \
-		./cmd/... ./internal/... ./provider/... ./tests/...
+		./tests/scenarios ./tests/convergence ./tests/fleet ./tests/live ./tests/contract ./tests/harness ./tests/release \
+		./cmd/... ./internal/... ./provider/...
+
+# The SDKs' generator, and the examples and the docs' programs on those SDKs.
+test-examples: build tools node-sdk
+	go test $(TESTFLAGS) -count=1 -parallel 8 -timeout 30m ./tests/examples
 	go test -C tools/sdkgen $(TESTFLAGS) -count=1 ./...
 
 # A fault at every call of every operation, and the largest fleet.
