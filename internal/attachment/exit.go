@@ -34,7 +34,7 @@ type Exit struct {
 	Removal
 	Guests    Guests
 	Hold      *instances.Hold
-	Turnstile Turnstile
+	Turnstile *Turnstile
 	// Leaver has an empty Departure if the guest is not to be asked.
 	Leaver guest.Leaver
 	// DryRun is set if something is going to stop.
@@ -45,6 +45,7 @@ type Exit struct {
 	Stop func(context.Context) error
 
 	leaveTurnstile func()
+	readyAt        time.Time
 }
 
 // Run returns when the whole group may be detached. IsPending says that AWS has an earlier detach of this device.
@@ -78,6 +79,7 @@ func (e *Exit) Run(ctx context.Context, isPending bool) error {
 			return err
 		}
 	}
+	defer func() { e.readyAt = time.Now() }()
 	return e.meet(ctx, "ready", func([]*Exit) {})
 }
 
@@ -186,9 +188,13 @@ func (e *Exit) leave() {
 
 // Sent is told of each answer to the detach's call. Begun says that the device is out of the group's hands.
 func (e *Exit) Sent(begun bool) {
-	if e.leave(); begun {
+	if e.leaveTurnstile != nil && !e.readyAt.IsZero() {
+		e.Turnstile.note(time.Since(e.readyAt))
+	}
+	if e.readyAt = (time.Time{}); begun {
 		e.Member.Leave()
 	}
+	e.leave()
 }
 
 // End follows the detach. If that has failed before AWS began it, End takes back what was done in the guests,

@@ -65,6 +65,8 @@ type detacher struct {
 	began      time.Time
 	isPending  bool  // AWS has an earlier detach
 	unreadable error // why the instance's state is not known
+
+	hasWarnedOfHibernation bool
 }
 
 func (s *Service) newDetacher(join Join, policy Policy, removal attachment.Removal) *detacher {

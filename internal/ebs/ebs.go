@@ -59,7 +59,7 @@ type Service struct {
 	client    Client
 	instances *instances.Service
 	guests    attachment.Guests
-	turnstile attachment.Turnstile
+	turnstile *attachment.Turnstile
 	// allowedDetaches has the joins whose dry run has passed.
 	allowedDetaches sync.Map
 	volumes         *watch.Watcher[string, *types.Volume]

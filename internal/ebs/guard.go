@@ -56,18 +56,19 @@ func (d *detacher) atRest(ctx context.Context) (*types.Instance, error) {
 
 func (d *detacher) stop(ctx context.Context) error {
 	instance, err := d.exit.Hold.Stop(ctx)
-	if err != nil || !d.policy.step.IsEmpty() && d.exit.Leaver.IsEmpty() && d.policy.force == forceAlways {
-		return err // in the second case, chooseStep has warned of a hibernation
+	if err != nil {
+		return err
 	}
 	return d.judgeHibernation(ctx, instance)
 }
 
 func (d *detacher) judgeHibernation(ctx context.Context, instance *types.Instance) error {
 	switch {
-	case !instances.Hibernated(instance):
+	case !instances.Hibernated(instance), d.hasWarnedOfHibernation:
 	case d.policy.force != forceAlways:
 		return hibernatedProblem(d.join)
 	default:
+		d.hasWarnedOfHibernation = true
 		report.Warn(ctx, "%s. Going on with the detach, as forceDetach asks: check the file system before you use "+
 			"the volume again.", hibernatedProblem(d.join).Cause)
 	}

@@ -64,7 +64,7 @@ type Service struct {
 	client       Client
 	instances    *instances.Service
 	guests       attachment.Guests
-	turnstile    attachment.Turnstile
+	turnstile    *attachment.Turnstile
 	interfaces   *watch.Watcher[string, *types.NetworkInterface]
 	recent       *watch.Recent[types.NetworkInterface]
 	byAttachment *watch.Watcher[string, *types.NetworkInterface]

@@ -117,10 +117,11 @@ func meet[Brought any](
 			m.mu.Unlock()
 			return err
 		case len(at.brought) == m.present:
-			at.begun = true
+			all := values[Brought](at.brought)
+			at.begun, at.brought = true, nil // a member outlives its operation, and must not keep that in memory
 			m.mu.Unlock()
 			defer close(at.over)
-			act(values[Brought](at.brought))
+			act(all)
 			return nil
 		}
 		changed := at.changed

@@ -162,6 +162,13 @@ func TestAGuardedFleetFailsOverCloseToTheFloor(t *testing.T) {
 	})
 }
 
+func TestAGuardedFleetUsesRaisedLimits(t *testing.T) {
+	raised := shape{count: 200, disksPerHost: 4, parallelism: 200, raisedLimits: 10}
+	onPrimaries(t, workload.GuestSteps, raised, func(t *testing.T, s *stack) {
+		assert.Less(t, s.failOver().Span, 40.0, "one host at a time would take a minute")
+	})
+}
+
 func TestNoMountedServiceOfAFleetSitsStoppedWaitingForAToken(t *testing.T) {
 	onPrimaries(t, workload.Mounted, shape{count: 100, parallelism: 100}, func(t *testing.T, s *stack) {
 		refresh := s.refresh()

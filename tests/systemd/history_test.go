@@ -161,3 +161,11 @@ func testInterfaceBeingConfigured(t *testing.T, r *rig) {
 	r.Up()
 	assert.Contains(t, r.on(`await grep -rqs ADMIN_STATE=configured /run/systemd/netif/links; ip address`), "10.0.0.12/32")
 }
+
+func testFileSystemWithErrors(t *testing.T, r *rig) {
+	v := r.newVolume(awssim.VolumeSpec{SizeGiB: 1}, 1024, `mkfs.ext4 -q "$1" 64M; debugfs -w -R 'ssv state 3' "$1"`)
+	r.Declare(harness.Program{"data": mounted(v, harness.Props{"path": "/srv/data", "size": 1})})
+	assert.Contains(t, r.Up().Warnings(), "e2fsck -f")
+	assert.Contains(t, r.State().Resource("data").Outputs["mountProblem"], "could not be grown")
+	assert.Contains(t, r.UpFails().Errors(), "e2fsck -f", "an update that only grows it")
+}

@@ -57,6 +57,7 @@ func TestDebian(t *testing.T) {
 		b.test(t, "a service that fails is tried again", testFailingService)
 		b.test(t, "an administrator's set-up is kept", testAdministratorsSetUp)
 		b.test(t, "a script is killed", testKilledScripts)
+		b.test(t, "a file system with errors does not grow", testFileSystemWithErrors)
 		b.test(t, "a reboot keeps what is mounted, and misses nothing", testReboot)
 	})
 }
