@@ -97,7 +97,9 @@ func BeyondAWS(sim *awssim.Sim, began time.Time) float64 {
 	after := stepsSince(sim.Default(), began).after
 	beyond := after[len(after)-1].Ended.Sub(began)
 	for _, change := range sim.Transitions() {
-		beyond -= change.End.Sub(change.Start)
+		if change.Kind != awssim.CommandEnded {
+			beyond -= change.End.Sub(change.Start)
+		}
 	}
 	return beyond.Seconds()
 }
