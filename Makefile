@@ -12,7 +12,7 @@ PLUGIN := bin/pulumi-resource-awsattach
 NODE_MODULES := node_modules/.package-lock.json
 NODE_SDK := sdk/nodejs/bin/index.js
 GENERATED := schema.json sdk
-SWEEP := 'TestEveryOperation|TestFiveHundredHosts'
+SWEEP := 'TestEveryOperation|TestALargeFleet'
 
 # The demo and `make install` use the CLI on PATH, or else the pinned one.
 USER_PULUMI := $(shell command -v pulumi)
@@ -46,7 +46,7 @@ test-examples: build tools node-sdk
 	go test $(TESTFLAGS) -count=1 -parallel 8 -timeout 30m ./tests/examples
 	go test -C tools/sdkgen $(TESTFLAGS) -count=1 ./...
 
-# A fault at every call of every operation, and the largest fleet.
+# A fault at every call of every operation, and the largest fleets.
 test-sweep:
 	go test $(TESTFLAGS) -run $(SWEEP) ./tests/convergence ./tests/fleet
 

@@ -2,11 +2,14 @@ package fleet
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -162,14 +165,16 @@ func TestAGuardedFleetFailsOverCloseToTheFloor(t *testing.T) {
 	})
 }
 
-func TestAGuardedFleetUsesRaisedLimits(t *testing.T) {
+// The tests of large fleets take a minute, so `make test-sweep` runs them.
+
+func TestALargeFleetUsesRaisedLimits(t *testing.T) {
 	raised := shape{count: 200, disksPerHost: 4, parallelism: 200, raisedLimits: 10}
 	onPrimaries(t, workload.GuestSteps, raised, func(t *testing.T, s *stack) {
 		assert.Less(t, s.failOver().Span, 40.0, "one host at a time would take a minute")
 	})
 }
 
-func TestNoMountedServiceOfAFleetSitsStoppedWaitingForAToken(t *testing.T) {
+func TestALargeFleetLeavesNoServiceStoppedWaitingForAToken(t *testing.T) {
 	onPrimaries(t, workload.Mounted, shape{count: 100, parallelism: 100}, func(t *testing.T, s *stack) {
 		refresh := s.refresh()
 		assert.InDelta(t, 10.2, refresh.Floor, 0.1, "one script for each host")
@@ -181,8 +186,7 @@ func TestNoMountedServiceOfAFleetSitsStoppedWaitingForAToken(t *testing.T) {
 	})
 }
 
-// This takes half a minute, so `make test-sweep` runs it.
-func TestFiveHundredHostsCostAtMostElevenTimesTheCallsOfFifty(t *testing.T) {
+func TestALargeFleetCostsAtMostElevenTimesTheCallsOfATenth(t *testing.T) {
 	var calls [][]float64
 	for _, count := range []int{50, 500} {
 		synctest.Test(t, func(t *testing.T) {
@@ -233,5 +237,33 @@ func TestDisksWaitTogetherForAServiceThatIsSlowToStop(t *testing.T) {
 		})
 		assert.InDelta(t, 90, s.failOver().Outage, 5)
 		assert.Empty(t, s.sim.Default().UncleanDetaches())
+	})
+}
+
+// The simulator refuses a script past 97 KB, and cuts a result at 24,000 characters.
+func TestAsManyDisksAsAHostTakesMoveWithManyServicesAndLongCommands(t *testing.T) {
+	const disks = 27
+	var services []property.Value
+	for i := range 14 {
+		services = append(services, property.New(fmt.Sprint("a-service-with-a-long-name-", i)))
+	}
+	crowd := func(s *stack, inputs property.Map) property.Map {
+		s.sim.Default().SetLimits(inputs.Get("instanceId").AsString(), 1+disks, 1)
+		command := property.New("#" + strings.Repeat("long ", 6000))
+		return inputs.Delete("device").Set("commandBeforeDetaching", command).Set("commandAfterAttaching", command).
+			Set("mount", property.New(inputs.Get("mount").AsMap().Set("services", property.New(services))))
+	}
+	synctest.Test(t, func(t *testing.T) {
+		s := newStack(t, shape{count: disks, parallelism: disks})
+		s.arrangeFailover(workload.Mounted, disks, disks)
+		for _, r := range s.resources {
+			r.inputs, r.standby = crowd(s, r.inputs), crowd(s, r.standby)
+		}
+		s.up()
+		s.failover.TakeServiceChanges()
+		s.failOver()
+		stops, starts := s.failover.TakeServiceChanges()
+		assert.Equal(t, []int{len(services), len(services)}, []int{stops, starts})
+		assert.Len(t, s.failover.Guests[1].Commands(), disks)
 	})
 }
