@@ -18,7 +18,7 @@ import (
 // A change of `serviceId` or `instanceId` registers the new instance before it removes the old one.
 // The exception is an ID taken from a resource that is replaced delete-first, such as an attachment: Pulumi then removes the old one first.
 //
-// For a cut-over, `waitForHealthy` keeps the old instance until the new one is healthy, and `drainSeconds` keeps its host until clients have forgotten it.
+// For a cut-over, `waitForHealthy` keeps the old instance until the new one is healthy, and `drainSeconds` keeps its host until clients have forgotten it, also when only the address changes.
 //
 // ## Example Usage
 //
