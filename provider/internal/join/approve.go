@@ -43,9 +43,9 @@ var wording = map[order.Reason]struct{ status, cause, advice string }{
 }
 
 // approve obeys order.Decide until a Delete may go, or returns the name of the resource that its join stays for.
-func (m *middleware) approve(ctx context.Context, c change) (heir string, err error) {
+func (m *middleware) approve(ctx context.Context, c *change) (heir string, err error) {
 	d, began := m.deployment, time.Now()
-	inspections := map[string]*inspection{c.ID: {change: c, readAt: began}}
+	inspections := map[string]*inspection{c.ID: {change: *c, readAt: began}}
 	for {
 		verdict, about, err := d.awaitVerdict(ctx, inspections[c.ID], began)
 		switch {
@@ -168,7 +168,7 @@ func (m *middleware) rehearse(ctx context.Context, in spec.Connection, i *inspec
 	case r.Attachment != nil:
 		return cmp.Or(r.Attachment.Rehearse(ctx, in, i.old.properties, i.next.properties)...)
 	}
-	return m.perform(ctx, call{resource: r, subject: i.next.properties}, func(ctx context.Context) error {
+	return m.perform(ctx, &call{resource: r, subject: i.next.properties}, func(ctx context.Context) error {
 		live, err := m.inner.Read(ctx, p.ReadRequest{Urn: i.urn, Properties: input.Plain(i.next.properties)})
 		i.exists = live.ID != ""
 		return err

@@ -28,7 +28,7 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 			c.Plan = order.Create // unchanged, but an earlier run deleted it for a replacement that never came
 		}
 	})
-	creation := call{
+	creation := &call{
 		resource: r, subject: req.Properties, secrets: []property.Map{c.old.properties}, timeout: req.Timeout,
 	}
 	creation.Replaces, creation.changes = c.Plan == order.DeleteFirst, true
@@ -46,7 +46,7 @@ func (m *middleware) create(ctx context.Context, req p.CreateRequest) (resp p.Cr
 		err = m.tellOfOutage(c, err)
 		_ = m.deployment.declare(c, made) // with what the program leaves to AWS
 	} else if err != nil {
-		m.moveCreate(c, order.Failed)
+		m.moveCreate(c.ID, order.Failed)
 		err = m.tellOfLoss(ctx, c, err)
 	}
 	if err != nil && (joined || resp.PartialState != nil) {
@@ -68,7 +68,7 @@ func (m *middleware) update(ctx context.Context, req p.UpdateRequest) (resp p.Up
 		c.Plan = order.Keep
 		m.move(c, &c.Create, order.Running)
 	})
-	update := call{resource: r, subject: req.State, secrets: []property.Map{req.Inputs}, timeout: req.Timeout}
+	update := &call{resource: r, subject: req.State, secrets: []property.Map{req.Inputs}, timeout: req.Timeout}
 	update.Updates, update.ChangesOptions = true, r.ChangesOptions(req.State, req.Inputs)
 	key := recordedEnd(r, req.State).keys[0]
 	update.Mends, update.IsUnsettled = c.mends, m.deployment.ledger.IsMarked(key+unsettledSuffix)
@@ -106,7 +106,7 @@ func (m *middleware) attach(ctx context.Context, c change, typed func(context.Co
 	var restarting sync.WaitGroup
 	defer restarting.Wait()
 	if c.Plan == order.DeleteFirst && c.Old.Host != c.New.Host {
-		restarting.Go(func() { m.afterLeaving(ctx, c, c.logger) })
+		restarting.Go(func() { m.afterLeaving(ctx, c.ID, c.logger) })
 	}
 
 	err := Failure(ctx, "make the "+r.Noun, d.await(ctx, func(s order.Snapshot) bool {
@@ -123,7 +123,7 @@ func (m *middleware) attach(ctx context.Context, c change, typed func(context.Co
 	if err == nil {
 		err = typed(ctx)
 	}
-	m.moveCreate(c, outcome(err))
+	m.moveCreate(c.ID, outcome(err))
 	if c.Plan == order.Keep {
 		return err
 	}

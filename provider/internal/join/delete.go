@@ -15,6 +15,7 @@ import (
 	"github.com/awsattach/pulumi-awsattach/internal/report"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/input"
 	"github.com/awsattach/pulumi-awsattach/provider/internal/join/order"
+	"github.com/awsattach/pulumi-awsattach/provider/internal/spec"
 )
 
 const hangAdvice = "Pulumi will not exit after this error under --continue-on-error. " +
@@ -30,19 +31,27 @@ func (m *middleware) delete(ctx context.Context, req p.DeleteRequest) error {
 	}
 	ctx, cancel := withTimeout(ctx, req.Timeout)
 	defer cancel()
-	d, old := m.deployment, recordedEnd(r, req.Properties)
-	c, replaced := d.replacing(req.Urn, old)
-	if !replaced {
-		if taken, err := d.handOver(ctx, req); taken || err != nil {
-			return err
-		}
-		successorFailed := d.get(string(req.Urn)).errored
-		c = d.update(string(req.Urn)+" "+old.keys[0], func(c *change) {
-			c.SuccessorFailed = successorFailed
-			c.urn, c.Name, c.resource, c.old, c.Plan = req.Urn, req.Urn.Name(), r, old, order.Remove
-		})
+	c, err := m.deployment.deleting(ctx, r, req)
+	if c == nil {
+		return err
 	}
 	return m.deleteOld(ctx, c, req, p.GetLogger(context.WithoutCancel(ctx)))
+}
+
+// deleting returns the change that a Delete belongs to, or nil if another process has carried the Delete out.
+func (d *deployment) deleting(ctx context.Context, r *spec.Resource, req p.DeleteRequest) (*change, error) {
+	old := recordedEnd(r, req.Properties)
+	if c, replaced := d.replacing(req.Urn, old); replaced {
+		return &c, nil
+	}
+	if taken, err := d.handOver(ctx, req); taken || err != nil {
+		return nil, err
+	}
+	successorFailed := d.get(string(req.Urn)).errored
+	return new(d.update(string(req.Urn)+" "+old.keys[0], func(c *change) {
+		c.SuccessorFailed = successorFailed
+		c.urn, c.Name, c.resource, c.old, c.Plan = req.Urn, req.Urn.Name(), r, old, order.Remove
+	})), nil
 }
 
 // replacing returns the change that a Delete is the first half of, if any.
@@ -66,7 +75,7 @@ func (d *deployment) replacing(urn resource.URN, old end) (_ change, found bool)
 }
 
 // deleteOld removes a change's old join, once that is allowed.
-func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteRequest, logger p.Logger) (err error) {
+func (m *middleware) deleteOld(ctx context.Context, c *change, req p.DeleteRequest, logger p.Logger) (err error) {
 	d, r := m.deployment, c.resource
 	d.shareSecrets(r, c.old)
 	d.update(c.ID, func(c *change) {
@@ -74,7 +83,7 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 			d.lastPlanned = time.Now() // the engine shows removals one by one too
 		}
 	})
-	m.moveDelete(c, order.Checking)
+	m.moveDelete(c.ID, order.Checking)
 	defer func() {
 		member := d.get(c.ID).leaving
 		if err != nil {
@@ -83,7 +92,7 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 		member.Leave()
 	}()
 
-	deletion := call{
+	deletion := &call{
 		resource: r, subject: req.Properties, secrets: []property.Map{req.OldInputs, c.next.properties}, logger: &logger,
 		changes: true,
 	}
@@ -99,23 +108,23 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 	}
 	if heir != "" {
 		logger.Infof("the %s stays in place, because the program still declares it as %q", r.Noun, heir)
-		m.moveDelete(c, order.Skipped)
+		m.moveDelete(c.ID, order.Skipped)
 		return nil
 	}
 
 	if err == nil {
 		deletion.subject, deletion.secrets = d.detachState(c), append(deletion.secrets, req.Properties)
 		now := d.get(c.ID)
-		deletion.change, deletion.Member, deletion.Replaced = c, now.leaving, c.old.properties
+		deletion.change, deletion.Member, deletion.Replaced = *c, now.leaving, c.old.properties
 		deletion.Successor, deletion.IsReplaced = d.get(string(c.urn)).next.properties, c.Declared && !now.Target.Adopts
 		if c.Declared {
 			deletion.Successor = c.next.properties
 		}
-		err = m.remove(ctx, c, req.ID, deletion)
+		err = m.remove(ctx, req.ID, deletion)
 	}
-	m.moveDelete(c, outcome(err))
+	m.moveDelete(c.ID, outcome(err))
 	// Only now does the board show whether this was the host's last change.
-	m.afterLeaving(ctx, c, logger)
+	m.afterLeaving(ctx, c.ID, logger)
 	if err != nil && m.ContinuesOnError && c.Plan == order.DeleteFirst {
 		logger.Warning(hangAdvice)
 	}
@@ -124,7 +133,7 @@ func (m *middleware) deleteOld(ctx context.Context, c change, req p.DeleteReques
 
 // notedHeir returns the name of a resource of any release that declares the old join, or of a get that has taken its
 // place. `destroy --run-program` runs gets too and looks no different, but a join that stays is the lesser harm.
-func (d *deployment) notedHeir(ctx context.Context, c change) (string, error) {
+func (d *deployment) notedHeir(ctx context.Context, c *change) (string, error) {
 	prefixes := []string{declaresNote}
 	if !c.Declared {
 		prefixes = append(prefixes, readsNote)
@@ -143,7 +152,7 @@ func (d *deployment) notedHeir(ctx context.Context, c change) (string, error) {
 }
 
 // detachState returns a change's old state with the options that its detach obeys.
-func (d *deployment) detachState(c change) property.Map {
+func (d *deployment) detachState(c *change) property.Map {
 	if !ask(d, c.ID, order.Snapshot.TakesNewOptions) {
 		return c.old.properties
 	}
@@ -151,7 +160,8 @@ func (d *deployment) detachState(c change) property.Map {
 }
 
 // remove runs the typed Delete. The engine records nothing of one that fails or is killed, so a mark does.
-func (m *middleware) remove(ctx context.Context, c change, id string, deletion call) error {
+func (m *middleware) remove(ctx context.Context, id string, deletion *call) error {
+	c := &deletion.change
 	return m.perform(ctx, deletion, func(ctx context.Context) error {
 		m.deployment.detachedFrom.Store(c.Old.Host, true)
 		m.deployment.ledger.Mark(c.old.keys[0], true)
@@ -178,9 +188,11 @@ func (m *middleware) evictHolders(ctx context.Context, id string) (failure error
 		}
 		return evicted
 	}) {
-		evicted := change{Change: order.Change{ID: c.ID, Old: c.Old}, resource: c.resource, old: c.old} // it has moved on already
-		err := m.remove(ctx, c, input.Text(c.old.properties, c.resource.IDParts[0]),
-			call{Operation: Operation{Replaced: c.old.properties, change: evicted}, resource: c.resource, subject: c.old.properties, logger: &c.logger})
+		eviction := &call{resource: c.resource, subject: c.old.properties, logger: &c.logger}
+		eviction.Replaced = c.old.properties
+		// Its new join has been made already, so only the old one is passed on.
+		eviction.change = change{Change: order.Change{ID: c.ID, Old: c.Old}, urn: c.urn, resource: c.resource, old: c.old}
+		err := m.remove(ctx, input.Text(c.old.properties, c.resource.IDParts[0]), eviction)
 		d.update(c.ID, func(c *change) { c.Delete.Move(outcome(err)) })
 		failure = cmp.Or(failure, err)
 	}

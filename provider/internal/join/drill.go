@@ -30,12 +30,12 @@ func (m *middleware) drill(ctx context.Context, c change) error {
 	member := d.drillSeat(c.ID)
 	defer member.Leave()
 	c = d.get(c.ID)
-	heir, _ := d.notedHeir(ctx, c)
+	heir, _ := d.notedHeir(ctx, &c)
 	detaches := r.Attachment != nil && c.Old.Join != "" && heir == ""
 
-	rehearsal := call{resource: r, subject: c.next.properties, secrets: []property.Map{c.old.properties}}
+	rehearsal := &call{resource: r, subject: c.next.properties, secrets: []property.Map{c.old.properties}}
 	if rehearsal.change, rehearsal.Member = c, member; detaches {
-		rehearsal.subject, rehearsal.Replaced, rehearsal.Successor = d.detachState(c), c.old.properties, c.next.properties
+		rehearsal.subject, rehearsal.Replaced, rehearsal.Successor = d.detachState(&c), c.old.properties, c.next.properties
 		rehearsal.secrets, rehearsal.IsReplaced = append(rehearsal.secrets, c.next.properties), c.Plan == order.DeleteFirst
 	}
 	return m.perform(ctx, rehearsal, func(ctx context.Context) error {
@@ -54,7 +54,7 @@ func (m *middleware) drillUpdate(ctx context.Context, r *spec.Resource, req p.Up
 	if r.Attachment.DrillUpdate == nil || property.New(req.Inputs).HasComputed() {
 		return nil
 	}
-	rehearsal := call{resource: r, subject: req.Inputs, secrets: []property.Map{req.State}}
+	rehearsal := &call{resource: r, subject: req.Inputs, secrets: []property.Map{req.State}}
 	rehearsal.change, rehearsal.Replaced = m.changeTo(r, req.Urn, req.Inputs, func(*change) {}), req.State
 	return m.perform(ctx, rehearsal, func(ctx context.Context) error {
 		return wouldFail(tell(ctx)(r.Attachment.DrillUpdate(ctx)))

@@ -85,12 +85,12 @@ func (d *deployment) halt(urn resource.URN) {
 	_ = d.await(d.ended, func(s order.Snapshot) bool { return !s.HoldsFailure() })
 }
 
-func (m *middleware) moveDelete(c change, next order.Stage) {
-	m.deployment.update(c.ID, func(c *change) { m.move(c, &c.Delete, next) })
+func (m *middleware) moveDelete(id string, next order.Stage) {
+	m.deployment.update(id, func(c *change) { m.move(c, &c.Delete, next) })
 }
 
-func (m *middleware) moveCreate(c change, next order.Stage) {
-	m.deployment.update(c.ID, func(c *change) { m.move(c, &c.Create, next) })
+func (m *middleware) moveCreate(id string, next order.Stage) {
+	m.deployment.update(id, func(c *change) { m.move(c, &c.Create, next) })
 }
 
 // move takes the Delete or the Create of a change to its next stage, if that can follow.

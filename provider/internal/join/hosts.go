@@ -27,13 +27,13 @@ func (d *deployment) host(e end) *spec.Host {
 
 // afterLeaving tells the host of a change's old join that its Delete has ended. If a Create follows at once,
 // that does it instead, so that the device need not wait for the start.
-func (m *middleware) afterLeaving(ctx context.Context, c change, logger p.Logger) {
-	c = m.deployment.get(c.ID)
+func (m *middleware) afterLeaving(ctx context.Context, id string, logger p.Logger) {
+	c := m.deployment.get(id)
 	createFollows := c.Declared && !c.Dependent && c.Delete == order.Done && c.Create == order.Queued
 	if _, detached := m.deployment.detachedFrom.Load(c.Old.Host); !detached || createFollows {
 		return
 	}
-	last := call{resource: c.resource, subject: c.old.properties, logger: &logger}
+	last := &call{resource: c.resource, subject: c.old.properties, logger: &logger}
 	last.secrets = []property.Map{c.next.properties}
 	// An error here is a failure to reach AWS, which the step itself has reported.
 	_ = m.perform(ctx, last, func(ctx context.Context) error {
@@ -65,7 +65,7 @@ func (m *middleware) cancel(ctx context.Context) error {
 					Cause: "the update ended between the detach and the attach", Advice: "Run `pulumi up` again to finish it.",
 				}).Error())
 			}
-			m.afterLeaving(ctx, c, c.logger)
+			m.afterLeaving(ctx, c.ID, c.logger)
 		})
 	}
 	return nil

@@ -35,7 +35,7 @@ func (m *middleware) lookUp(ctx context.Context, r *spec.Resource, req p.ReadReq
 		if err != nil && len(candidates) > 1 || len(found) > 0 && region != input.Text(found[0].Properties, "region") {
 			continue // a regional ID is in one region only
 		}
-		err = m.perform(ctx, call{resource: r, subject: candidate}, func(ctx context.Context) error {
+		err = m.perform(ctx, &call{resource: r, subject: candidate}, func(ctx context.Context) error {
 			state := r.WithOptions(candidate, property.Map{})
 			resp, err := m.inner.Read(ctx, p.ReadRequest{ID: req.ID, Urn: req.Urn, Properties: state})
 			places = append(places, Current(ctx).Connection.Place())

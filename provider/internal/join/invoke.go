@@ -22,7 +22,7 @@ func (m *middleware) invoke(ctx context.Context, req p.InvokeRequest) (resp p.In
 	if args.Get("region").IsNull() {
 		args = function.WithImpliedRegion(args)
 	}
-	err = m.perform(ctx, call{resource: function, subject: args}, func(ctx context.Context) (err error) {
+	err = m.perform(ctx, &call{resource: function, subject: args}, func(ctx context.Context) (err error) {
 		resp, err = m.inner.Invoke(ctx, p.InvokeRequest{Token: req.Token, Args: input.Plain(args)})
 		return err
 	})

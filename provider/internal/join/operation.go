@@ -64,7 +64,7 @@ func (op *Operation) Neighbours() []property.Map {
 }
 
 // Joined tells the deployment that the join is there, before the method returns.
-func (op *Operation) Joined() { op.middleware.moveCreate(op.change, order.Done) }
+func (op *Operation) Joined() { op.middleware.moveCreate(op.change.ID, order.Done) }
 
 // RecheckTarget is for a Delete that has spent time on a guest step or a stop. If the Delete is the first half of a
 // replacement, it reads the new target again, and fails if something stands in the way that is not leaving.
@@ -91,7 +91,8 @@ func Current(ctx context.Context) *Operation {
 	return op
 }
 
-// A call is one request of the engine that reaches AWS.
+// A call is one request of the engine that reaches AWS. It is large, and hundreds wait at once,
+// so it is passed by pointer, which keeps their stacks small.
 type call struct {
 	Operation
 	resource *spec.Resource
@@ -107,7 +108,7 @@ type call struct {
 }
 
 // perform runs act with a deadline, a status line and the call's region, and keeps secrets out of what it says.
-func (m *middleware) perform(ctx context.Context, c call, act func(context.Context) error) (err error) {
+func (m *middleware) perform(ctx context.Context, c *call, act func(context.Context) error) (err error) {
 	ctx, cancel := withTimeout(ctx, c.timeout)
 	defer cancel()
 	redact := m.redactorOn(c.resource, append(c.secrets, c.subject)...)

@@ -82,7 +82,7 @@ func (m *middleware) takeOver(asked handover) receipt {
 		return receipt{}
 	}
 	if asked.Version != protocol {
-		m.moveDelete(c, order.Failed)
+		m.moveDelete(c.ID, order.Failed)
 		return receipt{Error: "cannot " + notReplacing(r) + ": this update also changes the provider's version. " +
 			"Run `pulumi up` with the new version and the old inputs first, and then make this change."}
 	}
@@ -91,7 +91,7 @@ func (m *middleware) takeOver(asked handover) receipt {
 	if in, err := m.connect(ctx, state, false); err == nil && inOtherAccount(state, in) != nil {
 		return receipt{} // only the old provider's credentials reach it
 	}
-	if err := m.deleteOld(ctx, c, p.DeleteRequest{ID: asked.ID, Properties: state}, c.logger); err != nil {
+	if err := m.deleteOld(ctx, &c, p.DeleteRequest{ID: asked.ID, Properties: state}, c.logger); err != nil {
 		return receipt{Error: err.Error()}
 	}
 	return receipt{Taken: true}

@@ -71,7 +71,7 @@ func (m *middleware) foreseenRefusal(ctx context.Context, c change) error {
 	if err != nil {
 		return nil //nolint:nilerr // what is not read refuses nothing
 	}
-	return c.resource.Attachment.Refusal(ctx, in, m.deployment.detachState(c), c.next.properties)
+	return c.resource.Attachment.Refusal(ctx, in, m.deployment.detachState(&c), c.next.properties)
 }
 
 func notReplacing(r *spec.Resource) string {

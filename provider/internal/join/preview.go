@@ -173,14 +173,14 @@ func (m *middleware) previewCosts(ctx context.Context, c change) []string {
 	if c.Plan == order.CreateFirst {
 		d.awaitQuiet(ctx)
 	}
-	if heir, _ := d.notedHeir(ctx, c); heir != "" {
+	if heir, _ := d.notedHeir(ctx, &c); heir != "" {
 		return nil
 	}
 	var in spec.Connection
 	if m.mayRead(c) {
 		in, _ = m.connect(ctx, c.old.properties, true) // without it, the costs are told in less detail
 	}
-	return append(c.resource.Attachment.Costs(ctx, in, d.detachState(c), c.next.properties), d.sharedOutage(ctx, c)...)
+	return append(c.resource.Attachment.Costs(ctx, in, d.detachState(&c), c.next.properties), d.sharedOutage(ctx, c)...)
 }
 
 // sharedOutage warns, once, of services on several hosts that go down together. The engine hides dependsOn from a

@@ -20,7 +20,7 @@ func (m *middleware) read(ctx context.Context, req p.ReadRequest) (resp p.ReadRe
 	if _, recorded := req.Properties.GetOk("accountId"); !recorded || input.Text(req.Properties, "region") == "" {
 		return m.lookUp(ctx, r, req)
 	}
-	refresh := call{resource: r, subject: req.Properties, secrets: []property.Map{req.Inputs}}
+	refresh := &call{resource: r, subject: req.Properties, secrets: []property.Map{req.Inputs}}
 	err = m.perform(ctx, refresh, func(ctx context.Context) (err error) {
 		resp, err = m.inner.Read(ctx, p.ReadRequest{ID: req.ID, Urn: req.Urn, Properties: input.Plain(req.Properties)})
 		if err == nil && resp.ID == "" {
