@@ -36,14 +36,18 @@ func (op *operation) stackOf(properties property.Map) mountStack {
 func (s mountStack) Neighbours() (others []plan.Other) {
 	for _, neighbour := range s.op.NeighboursOn(s.properties) {
 		if m := mountOf(neighbour.Inputs); m != nil && m.VolumeID != "" && m.Path != "" {
-			others = append(others, plan.Other{Mount: *m, Fate: map[bool]plan.Fate{true: plan.Coming}[neighbour.IsToArrive]})
+			other := plan.Other{Mount: *m}
+			if neighbour.IsToArrive {
+				other.Fate = plan.Coming
+			}
+			others = append(others, other)
 		}
 	}
 	return others
 }
 
-func (s mountStack) IsBeingRead() bool      { return s.op.IsProgramBeingRead() }
-func (s mountStack) Arrived(succeeded bool) { s.op.Arrived(succeeded) }
+func (s mountStack) IsBeingRead() bool { return s.op.IsProgramBeingRead() }
+func (s mountStack) Arrived(err error) { s.op.Arrived(err) }
 
 func (s mountStack) Expect(volumeID string) {
 	s.op.Expect(s.properties.Set(volumeInput.Name, property.New(volumeID)))
@@ -153,8 +157,8 @@ func drillVolume(ctx context.Context) ([]string, []error) {
 func drillVolumeUpdate(ctx context.Context) ([]string, []error) {
 	op := current(ctx)
 	before, now := volumeOf(op.Replaced), volumeOf(op.Inputs)
-	isDue := now.Mount.changes(before.Mount) || !op.Replaced.Get("mountProblem").IsNull() || !op.Replaced.Get("commandPending").IsNull()
-	if now.Mount == nil || !isDue {
+	needsMending := !op.Replaced.Get("mountProblem").IsNull() || !op.Replaced.Get("commandPending").IsNull()
+	if now.Mount == nil || !now.Mount.changes(before.Mount) && !needsMending {
 		return nil, nil
 	}
 	return op.guests.Scripts.DrillInPlace(&guest.Arriver{

@@ -30,7 +30,11 @@ func (q *request) describeVolumesModifications(x *xmlWriter) error {
 	writeSet(x, "volumeModificationSet", modified, func(v *volume) {
 		x.text("volumeId", v.ID)
 		x.number("targetSize", v.targetGiB)
-		x.text("modificationState", map[bool]string{true: "modifying", false: "optimizing"}[v.SizeGiB < v.targetGiB])
+		state := "optimizing"
+		if v.SizeGiB < v.targetGiB {
+			state = "modifying"
+		}
+		x.text("modificationState", state)
 	})
 	x.text("nextToken", nextToken)
 	return err

@@ -49,7 +49,10 @@ func (o DetachOptions) Policy() Policy {
 		p.step.Unmount = *o.Unmount
 	}
 	if o.Force != nil {
-		p.force = map[bool]forceRule{true: forceAlways, false: forceNever}[*o.Force]
+		p.force = forceNever
+		if *o.Force {
+			p.force = forceAlways
+		}
 	}
 	p.step.LeavesAnyway = !p.needsGuest()
 	return p

@@ -21,59 +21,6 @@ const (
 	deviceWaitWhileAttaching = 10
 )
 
-// An Arrival is what happens in the guest after an attach: the mount, and then the command.
-type Arrival struct {
-	Mount   *Mount
-	Command Command
-	// PutBack first undoes a release that an earlier run has left.
-	PutBack bool
-}
-
-// IsEmpty reports whether there is nothing to do.
-func (a Arrival) IsEmpty() bool { return a.Command.Text == "" && a.Mount == nil && !a.PutBack }
-
-// String names the inputs that ask for it.
-func (a Arrival) String() string {
-	switch {
-	case a.Command.Text == "":
-		return "the mount"
-	case a.Mount == nil:
-		return "commandAfterAttaching"
-	}
-	return "the mount and commandAfterAttaching"
-}
-
-// An Arriver is a device that is on its way into a guest, or is there.
-type Arriver struct {
-	// Context is that of its own operation.
-	Context context.Context
-	Device
-	Arrival
-	// Attached, if set, is open while AWS is still attaching the device.
-	Attached <-chan struct{}
-
-	// These are for a mount.
-
-	Stack Stack
-	// Replaces is the volume whose place it takes, if any, and Retired lists those that its services have lost for good.
-	Replaces string
-	Retired  []string
-
-	Result
-}
-
-// A Result is how an arrival has gone.
-type Result struct {
-	Err error
-	// IsPutOff is set if it has to be run again, although nothing has failed.
-	IsPutOff bool
-	// Problem says how the guest still differs from the mount, in a way that is no failure.
-	Problem string
-	// FileSystem is the one that has been seen on the volume, also if the arrival then failed. A caller that knows of
-	// one sets it, and the volume is then never formatted.
-	FileSystem string
-}
-
 // An arrival takes a group's devices through rounds of a plan, its steps and a look, until the plan is empty.
 type arrival struct {
 	viewer
@@ -96,7 +43,8 @@ type arrival struct {
 // waiting for another disk.
 func (s *Service) Arrive(group []*Arriver) {
 	instanceID := group[0].InstanceID
-	a := &arrival{viewer: viewer{Service: s, instanceID: instanceID, grace: command.AgentWait}, host: s.host(instanceID), began: time.Now()}
+	a := &arrival{host: s.host(instanceID), began: time.Now()}
+	a.viewer = viewer{Service: s, instanceID: instanceID, grace: command.AgentWait}
 	var contexts []context.Context
 	for _, arriver := range slices.SortedFunc(slices.Values(group), func(a, b *Arriver) int { return strings.Compare(a.ID, b.ID) }) {
 		a.open, a.devices = append(a.open, newArriving(arriver)), append(a.devices, arriver.Device)
@@ -145,7 +93,8 @@ func (a *arrival) tellOfLosses(ctx context.Context, group []*Arriver) {
 // takeForesight spares the outage a look, if the move's check has seen to all of these mounts.
 func (a *arrival) takeForesight() {
 	f, mounts := a.host.foresight, a.request().Mounts
-	if f == nil || len(mounts) == 0 || slices.ContainsFunc(mounts, func(w plan.Wanted) bool { return !f.facts.Disks[w.VolumeID].Expected }) {
+	isUnforeseen := func(w plan.Wanted) bool { return f == nil || !f.facts.Disks[w.VolumeID].Expected }
+	if len(mounts) == 0 || slices.ContainsFunc(mounts, isUnforeseen) {
 		return
 	}
 	a.host.foresight, a.facts, a.strangers = nil, &f.facts, f.strangers
@@ -294,7 +243,7 @@ func (a *arrival) about(step plan.Step) []*arriving {
 func (a *arrival) settle(m *arriving, err error) {
 	a.open = slices.DeleteFunc(a.open, func(other *arriving) bool { return other == m })
 	if m.Mount != nil {
-		m.Stack.Arrived(err == nil)
+		m.Stack.Arrived(err)
 	}
 	if m.Err = err; err == nil && m.commandFailure != nil {
 		m.Err = m.commandFailure

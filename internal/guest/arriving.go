@@ -61,14 +61,18 @@ func (m *arriving) awaitSteps() (steps []plan.Step) {
 }
 
 func (m *arriving) greeting() plan.Step {
-	verb := map[bool]plan.Verb{true: plan.Greet, false: plan.Configured}[m.isDisk()]
+	verb := plan.Configured
+	if m.isDisk() {
+		verb = plan.Greet
+	}
 	return plan.NewStep([]string{m.ID}, verb, m.ID).Or(plan.GoOn)
 }
 
 // isCommandDue reports whether the plan's steps leave the mount, if any, ready for the command.
 func (m *arriving) isCommandDue(p plan.Plan) bool {
 	verdict := p.Verdicts[m.ID]
-	return !m.isCommanded && (m.Mount == nil || verdict != nil && verdict.Refusal == nil && verdict.Outer == "" && !verdict.Unfinished)
+	isMounted := verdict != nil && verdict.Refusal == nil && verdict.Outer == "" && !verdict.Unfinished
+	return !m.isCommanded && (m.Mount == nil || isMounted)
 }
 
 // note takes in a step that has run for it.

@@ -1,10 +1,11 @@
 // Package guest runs the steps inside an instance that make a detach safe and an attach useful. The unit of work is the
 // group of devices that leave a host, or arrive on one, together:
 //
-//   - check.go looks at both hosts of a move, and prepares the new one, before anything stops.
+//   - check.go looks at both hosts of a move before anything stops, and prepare.go writes the new one's files.
 //   - release.go stops, unmounts and proves free, or puts all back.
+//   - withdraw.go undoes both for a move that is called off later.
 //   - arrive.go mounts, starts, and looks again.
-//   - examine.go is the look of a refresh.
+//   - examine.go is the look of a refresh, and drill.go that of a drill.
 //
 // Package plan decides what the steps are, the folder shell has what applies them, and package command delivers that.
 package guest
@@ -49,8 +50,8 @@ type Stack interface {
 	IsBeingRead() bool
 	// Expect makes a volume's attachment, once it is declared, see to the services that wait for it.
 	Expect(volumeID string)
-	// Arrived is told when the mount's steps are over.
-	Arrived(succeeded bool)
+	// Arrived is told when the mount's steps are over, and of their failure.
+	Arrived(err error)
 
 	Origin(ctx context.Context, volumeID string) (plan.Origin, error)
 	Instances(ctx context.Context, volumeID string) (attachedTo []string, exists bool, _ error)

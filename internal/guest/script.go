@@ -172,7 +172,10 @@ func (a action) log(deviceID string) string {
 
 // step has the command in base64, so that any byte arrives as it was typed.
 func (c Command) step(deviceID string, when action) plan.Step {
-	showsOutput := map[bool]string{false: "yes", true: "no"}[c.Secret]
+	showsOutput := "yes"
+	if c.Secret {
+		showsOutput = "no"
+	}
 	return plan.NewStep([]string{deviceID}, plan.Command,
 		deviceID, string(when), showsOutput, base64.StdEncoding.EncodeToString([]byte(runnable(c.Text))))
 }

@@ -84,8 +84,10 @@ func (r *run) applyAtOnce(s plan.Step) awssim.CommandResult {
 		r.region.SetFileSystem(s.Args[0], s.Args[2])
 		r.systemd.note("format", s.Args[0], s.Args[2])
 	case plan.MountDisk:
-		if top, isMounted := r.facts.At(s.Args[2]); isMounted {
-			return awssim.CommandResult{ExitCode: map[bool]int{false: 1}[top.VolumeID == s.Args[0]], Stderr: "something else is mounted there"}
+		if top, isMounted := r.facts.At(s.Args[2]); top.VolumeID == s.Args[0] {
+			return awssim.CommandResult{}
+		} else if isMounted {
+			return failing("something else is mounted there")
 		}
 		if err := awssim.Try(func() { r.region.Mount(s.Args[0], r.instanceID) }); err != nil {
 			return failing(err.Error())

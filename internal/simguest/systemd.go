@@ -29,9 +29,11 @@ func (d *Systemd) OnService(handler ServiceHandler) {
 
 // SetAbsent sets whether the guest lacks a unit, such as "db.service".
 func (d *Systemd) SetAbsent(unit string, absent bool) {
-	d.guest.Edit(func(f *plan.Facts) {
-		f.Units[unit] = plan.Unit{LoadState: map[bool]string{true: "not-found", false: "loaded"}[absent], ActiveState: "inactive"}
-	})
+	state := "loaded"
+	if absent {
+		state = "not-found"
+	}
+	d.guest.Edit(func(f *plan.Facts) { f.Units[unit] = plan.Unit{LoadState: state, ActiveState: "inactive"} })
 }
 
 // Runs reports whether a unit has been started, and still has its disks.
@@ -100,7 +102,11 @@ func (d *Systemd) boot() {
 	}
 	for _, guarded := range g.facts.Guarded() {
 		for _, unit := range guarded.Services {
-			g.facts = g.facts.After(plan.NewStep(nil, map[bool]plan.Verb{true: plan.Start, false: plan.Stop}[d.passesGuards(unit)], unit))
+			verb := plan.Stop
+			if d.passesGuards(unit) {
+				verb = plan.Start
+			}
+			g.facts = g.facts.After(plan.NewStep(nil, verb, unit))
 		}
 	}
 }

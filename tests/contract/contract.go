@@ -41,7 +41,7 @@ type stack struct{}
 func (stack) Neighbours() []plan.Other                                  { return nil }
 func (stack) IsBeingRead() bool                                         { return false }
 func (stack) Expect(string)                                             {}
-func (stack) Arrived(bool)                                              {}
+func (stack) Arrived(error)                                             {}
 func (stack) Origin(context.Context, string) (plan.Origin, error)       { return plan.Origin{}, nil }
 func (stack) Instances(context.Context, string) ([]string, bool, error) { return nil, true, nil }
 func (stack) AwaitSize(context.Context, string, int) error              { return nil }
@@ -142,6 +142,9 @@ func (c *trial) state() string {
 		}
 	}
 	maps.DeleteFunc(facts.Files, func(_, text string) bool { return !strings.Contains(text, "awsattach") })
-	running := map[bool]string{true: "running", false: "down"}[facts.Units[Service].IsUp()]
+	running := "down"
+	if facts.Units[Service].IsUp() {
+		running = "running"
+	}
 	return strings.Join(append(parts, fmt.Sprint(len(facts.Files), " files"), running), "; ")
 }

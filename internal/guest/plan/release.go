@@ -59,7 +59,10 @@ func (d Departure) Refuse() *Refusal {
 func (d Departure) Plan() (p Plan) {
 	all, users := volumesOf(d.Leaving), d.usersOf(d.Leaving)
 	strict := slices.DeleteFunc(slices.Clone(d.Leaving), func(l Leaving) bool { return l.Anyway })
-	onFailure := map[bool]OnFailure{true: Undo, false: GoOn}[len(strict) > 0]
+	onFailure := Undo
+	if len(strict) == 0 {
+		onFailure = GoOn
+	}
 	p.Steps = each(forAll(all, Stop, d.Facts.tiedTo(users)), onFailure)
 	if len(users) == 0 {
 		// With nothing stopped there is no hurry, and what is known to hold a disk is found before any is touched.

@@ -54,9 +54,8 @@ func (op *Operation) Gather(ctx context.Context) (member *group.Member, _ error)
 }
 
 // Arrived tells the deployment that the guest step is over.
-func (op *Operation) Arrived(succeeded bool) {
-	stage := map[bool]order.Stage{true: order.Done, false: order.Failed}[succeeded]
-	op.middleware.deployment.update(op.change.ID, func(c *change) { c.Arrival = stage })
+func (op *Operation) Arrived(err error) {
+	op.middleware.deployment.update(op.change.ID, func(c *change) { c.Arrival = outcome(err) })
 }
 
 // A Neighbour is a join of the same type that the program declares.
