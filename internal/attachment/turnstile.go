@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// minPlaces is what EC2's default rate limit detaches in a second and a half.
-	minPlaces, maxPlaces = 7, 256
+	// minPlaces is about what EC2's default rate limit detaches during one release and its checks.
+	minPlaces, maxPlaces = 6, 256
 	// A call has waited for the rate limit if it takes twice as long as the quickest, and jitter more.
 	jitter = 25 * time.Millisecond
 	// A step that takes longer than slowStep gives up its place, or slow commands would take turns.

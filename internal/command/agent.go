@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -23,6 +24,11 @@ const (
 
 // AwaitAgent waits until an instance's agent is online. Without permission to look, it returns nil.
 func (s *Service) AwaitAgent(ctx context.Context, instanceID string, limit time.Duration) error {
+	// A script follows, and need not wait for this check if it has passed. If not, the script repeats it.
+	var ahead sync.WaitGroup
+	defer ahead.Wait()
+	ahead.Go(func() { _ = s.checkResultsReadable(ctx, instanceID) })
+
 	giveUp := time.Now().Add(limit)
 	var poll watch.Poll
 	for {

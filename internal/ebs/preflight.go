@@ -37,12 +37,13 @@ func (s *Service) Preflight(
 		}
 		return found, nil
 	}
+	instanceType := s.instances.TypeAhead(ctx, instance)
 	found.Obstacles = append(found.Obstacles, attachment.AwaitEndingHolders(ctx, s.instances,
 		obstacles(join, target.Neighbours, volume, instance, s.instances.Place), true)...)
 	if instance == nil {
 		return found, nil
 	}
-	limit := instances.VolumeLimit(instance, s.instances.Type(ctx, instance))
+	limit := instances.VolumeLimit(instance, <-instanceType)
 	for _, obstacle := range []*report.Obstacle{nameObstacle(join, instance), limitObstacle(target, instance, limit)} {
 		if obstacle != nil {
 			found.Obstacles = append(found.Obstacles, obstacle)

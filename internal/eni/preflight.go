@@ -29,9 +29,10 @@ func (s *Service) Preflight(
 		found.Exists = true
 		return found, nil
 	}
+	instanceType := s.instances.TypeAhead(ctx, instance)
 	found.Obstacles = append(found.Obstacles, attachment.AwaitEndingHolders(ctx, s.instances,
 		obstacles(join, target.Neighbours, described, instance, s.instances.Place), true)...)
-	limit := instances.InterfaceLimit(instance, s.instances.Type(ctx, instance), join.Card)
+	limit := instances.InterfaceLimit(instance, <-instanceType, join.Card)
 	if limit > 0 {
 		if obstacle := limitObstacle(target, instance, limit); obstacle != nil {
 			found.Obstacles = append(found.Obstacles, obstacle)

@@ -25,6 +25,13 @@ func (s *Service) Type(ctx context.Context, instance *types.Instance) *types.Ins
 	return described
 }
 
+// TypeAhead is Type in the background.
+func (s *Service) TypeAhead(ctx context.Context, instance *types.Instance) <-chan *types.InstanceTypeInfo {
+	described := make(chan *types.InstanceTypeInfo, 1)
+	go func() { described <- s.Type(ctx, instance) }()
+	return described
+}
+
 func (s *Service) fetchType(
 	ctx context.Context, names []types.InstanceType,
 ) (map[types.InstanceType]*types.InstanceTypeInfo, error) {

@@ -57,7 +57,7 @@ func (p *Poll) Saw(finding string) bool {
 // that span the given time. If only the second read is lacking, it comes at once.
 func (p *Poll) Confirmed(span time.Duration) bool {
 	if p.reads < 2 {
-		p.hurry = span == 0
+		p.hurry = p.hurry || span == 0
 		return false
 	}
 	return time.Since(p.since) >= span
