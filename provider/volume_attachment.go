@@ -151,6 +151,7 @@ func (*VolumeAttachment) Update(
 func (*VolumeAttachment) Read(
 	ctx context.Context, req infer.ReadRequest[VolumeAttachmentArgs, VolumeAttachmentState],
 ) (resp infer.ReadResponse[VolumeAttachmentArgs, VolumeAttachmentState], _ error) {
+	examine := current(ctx).examiner(ctx, req.State.InstanceID)
 	found, err := current(ctx).volumes.Find(ctx, req.State.join(), req.State.State)
 	if len(found) > 1 {
 		var ids []string
@@ -169,7 +170,7 @@ func (*VolumeAttachment) Read(
 	resp.ID, resp.State.FileSystemFound = resp.State.join().ResourceID(), req.State.FileSystemFound
 	resp.State.CommandPending = current(ctx).stillPending(req.State.CommandPending, req.State.State)
 	resp.State.MountProblem = req.State.MountProblem
-	resp.State.MountProblem = current(ctx).examine(ctx, resp.State)
+	resp.State.MountProblem = examine(resp.State)
 	return resp, nil
 }
 

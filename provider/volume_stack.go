@@ -101,16 +101,27 @@ func (op *operation) freeSurvivors(ctx context.Context, removed *guest.Mount) er
 	return nil
 }
 
-// examine returns mountProblem after a refresh. If the guest cannot be seen, that stays as it was.
-func (op *operation) examine(ctx context.Context, state VolumeAttachmentState) *string {
-	m := mountOf(op.Inputs)
-	if m == nil || state.State != attachment.Attached || state.CommandPending != nil {
-		return state.MountProblem
+// examiner returns a function that gives mountProblem after a refresh. It reads the instance while the caller reads
+// the volume.
+func (op *operation) examiner(ctx context.Context, instanceID string) func(VolumeAttachmentState) *string {
+	m, unseen := mountOf(op.Inputs), make(chan string, 1)
+	if m != nil {
+		go func() { unseen <- op.whyUnseen(ctx, instanceID) }()
 	}
-	problem, why := "", op.whyUnseen(ctx, state.InstanceID)
+	return func(state VolumeAttachmentState) *string {
+		if m == nil || state.State != attachment.Attached || state.CommandPending != nil {
+			return state.MountProblem
+		}
+		return op.examine(ctx, state, *m, <-unseen)
+	}
+}
+
+// examine looks at the guest, unless there is a reason why it cannot. Then mountProblem stays as it was.
+func (op *operation) examine(ctx context.Context, state VolumeAttachmentState, m guest.Mount, why string) *string {
+	problem := ""
 	if why == "" {
 		var err error
-		if problem, err = op.guests.Scripts.Examine(ctx, state.join().InGuest(), *m); err != nil {
+		if problem, err = op.guests.Scripts.Examine(ctx, state.join().InGuest(), m); err != nil {
 			why = report.Explain(err).Cause
 		}
 	}
@@ -127,10 +138,10 @@ func (op *operation) examine(ctx context.Context, state VolumeAttachmentState) *
 func (op *operation) whyUnseen(ctx context.Context, instanceID string) string {
 	unreachable := make(chan string, 1)
 	go func() {
-		why, _ := op.guests.Scripts.Commands.WhyUnreachable(ctx, instanceID, true)
+		why, _ := op.guests.Scripts.Commands.WhyUnreachable(ctx, instanceID, false)
 		unreachable <- why
 	}()
-	instance, err := op.instances.Recent.Read(ctx, instanceID, true)
+	instance, err := op.instances.Read(ctx, instanceID, 0)
 	if why := <-unreachable; err != nil || instances.IsRunning(instance) {
 		return why
 	}
