@@ -136,13 +136,10 @@ func (op *operation) examine(ctx context.Context, state VolumeAttachmentState, m
 }
 
 func (op *operation) whyUnseen(ctx context.Context, instanceID string) string {
-	unreachable := make(chan string, 1)
-	go func() {
-		why, _ := op.guests.Scripts.Commands.WhyUnreachable(ctx, instanceID, false)
-		unreachable <- why
-	}()
-	instance, err := op.instances.Read(ctx, instanceID, 0)
-	if why := <-unreachable; err != nil || instances.IsRunning(instance) {
+	readInstance := op.instances.ReadAhead(ctx, instanceID, 0)
+	why, _ := op.guests.Scripts.Commands.WhyUnreachable(ctx, instanceID, false)
+	instance, err := readInstance()
+	if err != nil || instances.IsRunning(instance) {
 		return why
 	}
 	return "instance " + instanceID + " is " + string(cmp.Or(instances.State(instance), "gone"))

@@ -191,7 +191,8 @@ func (e *Exit) Sent(begun bool) {
 	if e.leaveTurnstile != nil && !e.readyAt.IsZero() {
 		e.Turnstile.note(time.Since(e.readyAt))
 	}
-	if e.readyAt = (time.Time{}); begun {
+	e.readyAt = time.Time{}
+	if begun {
 		e.Member.Leave()
 	}
 	e.leave()
