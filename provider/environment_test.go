@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheVariablesAreReadAsPeopleTypeThem(t *testing.T) {
-	for value, want := range map[string]bool{"1": true, "True\r\n": true, `"yes"`: true, "": false, "0": false, "FALSE": false} {
+	for value, want := range map[string]bool{"1": true, "  True\r\n": true, `"yes"`: true, "": false, "0": false, "FALSE": false} {
 		drills, err := parseDrill(value)
 		assert.NoError(t, err, value)
 		assert.Equal(t, want, drills, value)
